@@ -1,0 +1,1 @@
+"""Room layout after Ev-Layout: representations, network, tracker, simulated rooms and node."""

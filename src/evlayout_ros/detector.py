@@ -1,0 +1,101 @@
+"""Finds the lines and junctions in one window of events."""
+
+from pathlib import Path
+
+import numpy as np
+
+from evlayout_ros.network.shape import Shape
+from evlayout_ros.proposals import Proposals, propose
+from evlayout_ros.representations import PATCH, Representation
+from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe
+from evstream.events import Events, Size
+from evstream.learning.model_file import ModelFile
+from evstream.learning.runtime import load_graphs
+from evstream.settings import from_mapping
+
+TASK = "layout"
+SHIPPED_MODEL = Path(__file__).with_name("layout.evmodel")
+_LEAST_SCORE = 0.02
+_SAME_LINE_CELLS = 0.8
+
+
+class Detector:
+    def __init__(self, model: ModelFile, device: str = "cpu") -> None:
+        self.representation = from_mapping(Representation, model.preprocessing, "preprocessing")
+
+        def build() -> object:
+            from evlayout_ros.network.layout_network import LayoutNetwork
+
+            return LayoutNetwork(from_mapping(Shape, model.network, "network"), self.representation)
+
+        graphs = load_graphs(model, device, build)
+        self._fields, self._classifier = graphs["fields"], graphs["classifier"]
+
+    def __call__(self, events: Events, size: Size) -> Wireframe:
+        """Every candidate with its score, in the sensor's pixels at the window's end."""
+        side = self.representation.side // PATCH
+        return self.in_cells(*self.representation(events, size)).scaled(size.width / side, size.height / side)
+
+    def in_cells(self, picture: np.ndarray, histograms: np.ndarray) -> Wireframe:
+        (maps,) = self._fields(picture[None], histograms[None])
+        proposals = propose(maps[0])
+        if not len(proposals.lines):
+            return Wireframe()
+        (classes,) = self._classifier(maps, proposals.lines[None].astype(np.float32))
+        return _assembled(proposals, classes[0, :, 1:].astype(float))
+
+
+def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:
+    kept = _strongest_of_overlapping(proposals.lines, classes.max(1))
+    lines, scores, ends = proposals.lines[kept], classes[kept].max(1), proposals.end_junctions[kept].ravel()
+
+    # An end at no proposed junction becomes a junction of its own.
+    loose = ends < 0
+    ends[loose] = len(proposals.junctions) + np.arange(loose.sum())
+    heat = np.zeros((loose.sum(), 2))
+    heat[:, ENDPOINT] = 0.1
+    junctions = np.vstack([proposals.junctions, np.hstack([lines.reshape(-1, 2)[loose], heat])])
+    used, ends = np.unique(ends, return_inverse=True)
+    junctions, end_scores = junctions[used], scores.repeat(2)
+
+    positions = _where_lines_meet(lines, ends, end_scores, junctions[:, :2])
+    support = np.zeros(len(used))
+    np.maximum.at(support, ends, end_scores)
+    heat = junctions[:, 2:]
+    return Wireframe(
+        positions[ends].reshape(-1, 2, 2),
+        classes[kept].argmax(1),
+        scores,
+        positions,
+        np.where(heat[:, INTERSECTION] > heat[:, ENDPOINT], INTERSECTION, ENDPOINT),
+        np.sqrt(support * heat.max(1)),
+    )
+
+
+def _strongest_of_overlapping(lines: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    order = np.argsort(-scores, kind="stable")[: (scores > _LEAST_SCORE).sum()]
+    lines = lines[order]
+    steps = lines[:, 1] - lines[:, 0]
+    lengths = np.linalg.norm(steps, axis=1)
+    cos, sin = (steps / lengths[:, None]).T[:, :, None, None]
+    dx, dy = np.moveaxis(lines[None] - lines[:, None, :1], -1, 0)
+    along = dx * cos + dy * sin
+    shared = np.minimum(along.max(2), lengths[:, None]) - np.maximum(along.min(2), 0)
+    overlaps = (np.abs(dy * cos - dx * sin).max(2) < _SAME_LINE_CELLS) & (shared > 0.5 * np.minimum.outer(lengths, lengths))
+    alive = np.ones(len(lines), bool)
+    for index in range(len(lines)):
+        if alive[index]:
+            alive[index + 1 :] &= ~overlaps[index, index + 1 :]
+    return order[alive]
+
+
+def _where_lines_meet(lines: np.ndarray, ends: np.ndarray, scores: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+    """Least squares between a junction's peak and its lines, which are the more precise."""
+    steps = (lines[:, 1] - lines[:, 0]).repeat(2, 0)
+    normals = steps[:, ::-1] * (1, -1) / np.linalg.norm(steps, axis=1, keepdims=True)
+    pulls = scores[:, None, None] * (4 * normals[:, :, None] * normals[:, None] + 0.5 * np.eye(2))
+    stiffness = np.tile(0.05 * np.eye(2), (len(peaks), 1, 1))
+    forces = 0.05 * peaks[:, :, None]
+    np.add.at(stiffness, ends, pulls)
+    np.add.at(forces, ends, pulls @ lines.reshape(-1, 2, 1))
+    return np.linalg.solve(stiffness, forces)[:, :, 0]

@@ -1,0 +1,1 @@
+"""The layout network in PyTorch. Only training and a GPU import it."""

@@ -1,0 +1,80 @@
+"""The layers that the backbones are made of. Feature maps are (batch, channels, side, side)."""
+
+import torch
+from torch import Tensor, nn
+
+from evlayout_ros.network.fusion import ETDF, SFFM
+
+_HEAD_WIDTH = 32
+
+
+def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    layer = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - stride + 1) // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class LocalBlock(nn.Module):
+    """A residual convolution. It learns thin lines from far fewer samples than attention does."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layer = convolution(width, width)
+
+    def forward(self, features: Tensor, histograms: Tensor) -> Tensor:
+        return features + self.layer(features)
+
+
+class AttentionBlock(nn.Module):
+    """A Swin block. With a window as large as the map, it is a plain transformer block."""
+
+    def __init__(
+        self, width: int, side: int, window: int, expansion: int, shifted: bool = False, fusion_width: int = 0
+    ) -> None:
+        super().__init__()
+        self.side, self.window = side, min(window, side)
+        self.shift = self.window // 2 if shifted and self.window < side else 0
+        self.heads = max(1, width // _HEAD_WIDTH)
+        self.norm = nn.LayerNorm(width)
+        self.query_key_value = nn.Linear(width, 3 * width)
+        self.merge = nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, expansion * width), nn.ReLU(), nn.Linear(expansion * width, width)
+        )
+        self.etdf = ETDF()
+        self.sffm = SFFM(self.window**2, self.heads, fusion_width) if fusion_width else None
+
+        cells = torch.cartesian_prod(*[torch.arange(self.window)] * 2)
+        steps = cells[:, None] - cells[None] + self.window - 1
+        self.position_bias = nn.Parameter(torch.zeros(self.heads, (2 * self.window - 1) ** 2))
+        self.register_buffer("bias_index", steps[..., 0] * (2 * self.window - 1) + steps[..., 1], False)
+        wrapped = (torch.arange(side) < self.shift).float()
+        regions = self._windows((2 * wrapped[:, None] + wrapped)[None, :, :, None])
+        self.register_buffer("shift_mask", -100.0 * (regions != regions.transpose(1, 2))[:, None], False)
+
+    def forward(self, features: Tensor, histograms: Tensor) -> Tensor:
+        tokens = self._windows(features.permute(0, 2, 3, 1))
+        _, count, width = tokens.shape
+        projected = self.query_key_value(self.norm(tokens)).reshape(-1, count, 3, self.heads, width // self.heads)
+        query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)
+        logits = query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)
+        if self.sffm:
+            logits = self.sffm(logits, self.etdf(self._windows(ETDF.fit(histograms, self.side))))
+        logits = logits + self.position_bias[:, self.get_buffer("bias_index")]
+        if self.shift:
+            mask = self.get_buffer("shift_mask")
+            logits = (logits.reshape(-1, len(mask), self.heads, count, count) + mask).flatten(0, 1)
+        tokens = tokens + self.merge((logits.softmax(-1) @ value).transpose(1, 2).reshape(-1, count, width))
+        return self._map(tokens + self.feed_forward(tokens)).permute(0, 3, 1, 2)
+
+    def _windows(self, grid: Tensor) -> Tensor:
+        if self.shift:
+            grid = grid.roll((-self.shift, -self.shift), (1, 2))
+        across, window, width = self.side // self.window, self.window, grid.shape[-1]
+        grid = grid.reshape(-1, across, window, across, window, width).transpose(2, 3)
+        return grid.reshape(-1, window * window, width)
+
+    def _map(self, tokens: Tensor) -> Tensor:
+        across, window, width = self.side // self.window, self.window, tokens.shape[-1]
+        grid = tokens.reshape(-1, across, across, window, window, width).transpose(2, 3)
+        grid = grid.reshape(-1, self.side, self.side, width)
+        return grid.roll((self.shift, self.shift), (1, 2)) if self.shift else grid

@@ -1,0 +1,86 @@
+"""The whole network: a backbone with junction and line heads, and the line classifier."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from evlayout_ros import fields
+from evlayout_ros.network.blocks import convolution
+from evlayout_ros.network.shape import Shape
+from evlayout_ros.network.swin_unet import SwinUnet
+from evlayout_ros.representations import PATCH, Representation
+from evlayout_ros.wireframe import LINE_KINDS
+
+_SAMPLES, _POOLED = 16, 4
+_BEYOND_ENDS = (0.0, 1.5, 3.5)  # Cells. They tell a whole line from a piece of one.
+
+
+class FieldNetwork(nn.Module):
+    """From a representation to the channels of `fields`, then features for the classifier."""
+
+    def __init__(self, shape: Shape, representation: Representation) -> None:
+        super().__init__()
+        width = shape.widths[0]
+        self.embedding = nn.Sequential(
+            convolution(representation.channels, width // 2, 4, 2), convolution(width // 2, width, 4, 2)
+        )
+        self.backbone = SwinUnet(shape, representation.side // PATCH)
+        self.heads = convolution(width, 3 * width // 2, 1)
+        self.output = nn.Conv2d(3 * width // 2, fields.CHANNELS + shape.line_features, 1)
+        priors = torch.zeros(self.output.out_channels)
+        priors[fields.LINE.start], priors[fields.JUNCTION] = 4, -4
+        self.output.bias = nn.Parameter(priors)
+
+    def logits(self, picture: Tensor, histograms: Tensor) -> Tensor:
+        return self.output(self.heads(self.backbone(self.embedding(picture), histograms)))
+
+    @staticmethod
+    def maps(logits: Tensor) -> Tensor:
+        line, junction = fields.LINE, fields.JUNCTION
+        parts = logits[:, line].softmax(1), logits[:, line.stop : junction.start], logits[:, junction].sigmoid()
+        return torch.cat([*parts, logits[:, junction.stop :]], 1)
+
+    def forward(self, picture: Tensor, histograms: Tensor) -> Tensor:
+        return self.maps(self.logits(picture, histograms))
+
+
+class LineClassifier(nn.Module):
+    """Scores proposals from the maps sampled along them: no line, then each kind."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        channels, width = fields.CHANNELS + shape.line_features, shape.classifier_width
+        inputs = channels * (_POOLED + 2 * len(_BEYOND_ENDS)) + 2 * _POOLED + 7
+        self.hidden = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
+        self.output = nn.Linear(width, 1 + len(LINE_KINDS))
+
+    def logits(self, maps: Tensor, lines: Tensor) -> Tensor:
+        side = maps.shape[-1]
+        start, end = lines[:, :, :1], lines[:, :, 1:]
+        length = ((end - start) ** 2).sum(-1, keepdim=True).sqrt() + 1e-3
+        direction = (end - start) / length
+        shares = (torch.arange(_SAMPLES, device=maps.device)[:, None] + 0.5) / _SAMPLES
+        beyond = direction * torch.tensor(_BEYOND_ENDS, device=maps.device)[:, None]
+        points = torch.cat([start + (end - start) * shares, start - beyond, end + beyond], 2)
+        inside = torch.cat([start, end], 2).clamp(0.5, side - 0.5) - torch.cat([start, end], 2)
+        # Ends on the border are sampled half a cell inside it, and what lies beyond reads as zero.
+        nudge = torch.cat([inside[:, :, :1] * 0 * shares, inside.repeat_interleave(len(_BEYOND_ENDS), 2)], 2)
+        samples = functional.grid_sample(maps, (points + nudge) * (2 / side) - 1, align_corners=False)
+        samples = samples.permute(0, 2, 3, 1)
+        along = samples[:, :, :_SAMPLES].unflatten(2, (_POOLED, -1))
+        cos, sin = direction[..., :1], direction[..., 1:]
+        doubled = torch.cat([cos * cos - sin * sin, 2 * cos * sin], -1)
+        agreement = (along[..., fields.DIRECTION] * doubled[:, :, None]).sum(-1).mean(3)
+        gaps = along[..., fields.LINE.start].amax(3)
+        parts = along.mean(3), samples[:, :, _SAMPLES:], lines * (2 / side) - 1, doubled, length.log() - 2
+        return self.output(self.hidden(torch.cat([*(part.flatten(2) for part in parts), agreement, gaps], 2)))
+
+    def forward(self, maps: Tensor, lines: Tensor) -> Tensor:
+        return self.logits(maps, lines).softmax(-1)
+
+
+class LayoutNetwork(nn.Module):
+    def __init__(self, shape: Shape, representation: Representation) -> None:
+        super().__init__()
+        self.fields = FieldNetwork(shape, representation)
+        self.classifier = LineClassifier(shape)

@@ -1,0 +1,1 @@
+"""Simulated rooms: their geometry, their pictures, their labels and their events."""

@@ -1,0 +1,85 @@
+"""Furniture, built from boxes and discs. It may cover layout lines but never cuts them."""
+
+import math
+
+from evlayout_ros.simulation.scene import Material, Place, Scene
+
+
+def _material(scene: Scene) -> Material:
+    return scene.plain()._replace(is_furniture=True)
+
+
+def _clutter(scene: Scene, place: Place, width: float, depth: float, level: float) -> None:
+    chance = scene.chance
+    for _ in range(chance.count(0, 4)):
+        start, size = chance.between(0, width * 0.8), chance.log_between(0.05, 0.45)
+        up = (level, level + chance.log_between(0.05, 0.4))
+        near = chance.between(0, depth * 0.6)
+        scene.box(place, (start, start + size), up, (near, near + 0.1), _material(scene))
+
+
+def _legs(scene: Scene, place: Place, width: float, depth: float, top: float) -> None:
+    material, thick = _material(scene), scene.chance.between(0.02, 0.06)
+    for along in (0, width - thick):
+        for out in (0, depth - thick):
+            scene.box(place, (along, along + thick), (0, top), (out, out + thick), material)
+
+
+def table(scene: Scene, place: Place) -> None:
+    chance = scene.chance
+    width, depth, top = chance.between(0.6, 2), chance.between(0.5, 0.9), chance.between(0.45, 0.9)
+    _legs(scene, place, width, depth, top)
+    scene.box(place, (0, width), (top, top + 0.04), (0, depth), _material(scene))
+    _clutter(scene, place, width, depth, top + 0.04)
+
+
+def chair(scene: Scene, place: Place) -> None:
+    material = _material(scene)
+    _legs(scene, place, 0.45, 0.45, 0.44)
+    scene.box(place, (0, 0.45), (0.42, 0.48), (0, 0.45), material)
+    back = material._replace(is_round=scene.chance.happens(0.5))
+    scene.panel(place, (0, 0.45), (0.5, scene.chance.between(0.8, 1.15)), 0.02, back)
+
+
+def sofa(scene: Scene, place: Place) -> None:
+    chance = scene.chance
+    width, depth, material = chance.between(0.9, 2.2), chance.one_of([0.85, 0.85, 1.9]), _material(scene)
+    scene.box(place, (0, width), (0.05, 0.45), (0, depth), material)
+    scene.box(place, (0, width), (0.45, chance.between(0.7, 1.1)), (0, 0.2), material)
+    for start in (0, width - 0.18):
+        scene.box(place, (start, start + 0.18), (0.45, 0.62), (0, 0.8), material)
+    scene.panel(place, (0.2, 0.65), (0.45, 0.8), 0.3, _material(scene)._replace(is_round=True))
+
+
+def cupboard(scene: Scene, place: Place) -> None:
+    chance = scene.chance
+    width, depth, top = chance.between(0.45, 1.8), chance.between(0.3, 0.6), chance.between(0.6, 2.1)
+    body = _material(scene)
+    scene.box(place, (0, width), (0, top), (0, depth), body)
+    rows, columns = chance.count(1, 5), chance.count(1, 3)
+    shelves = chance.happens(0.4)
+    for row in range(rows):
+        for column in range(columns):
+            front = body._replace(brightness=body.brightness + 0.3)
+            if shelves:
+                front = scene.material(chance.one_of(["picture", "cloth"]), 1.2, (0.4, 1.2))
+            along = (width * column / columns + 0.015, width * (column + 1) / columns - 0.015)
+            up = (top * row / rows + 0.015, top * (row + 1) / rows - 0.015)
+            scene.panel(place, along, up, depth + 0.004, front._replace(is_furniture=True))
+    _clutter(scene, place, width, depth, top)
+
+
+def plant(scene: Scene, place: Place) -> None:
+    """Rounded, irregular clutter: it also stands in for coats, bags and people."""
+    chance = scene.chance
+    scene.box(place, (0, 0.25), (0, 0.35), (0.1, 0.35), _material(scene))
+    top, size = chance.between(0.7, 1.9), chance.log_between(0.1, 0.5)
+    for _ in range(chance.count(5, 18)):
+        x, y, z = place.point(chance.around(0.1, 0.14), chance.around(0.25, 0.1), chance.between(0.3, top))
+        turn = chance.between(0, math.tau)
+        tip = (x + size * math.cos(turn), y + size * math.sin(turn), z + chance.around(0, size / 2))
+        side = (x + chance.around(0, size / 3), y + chance.around(0, size / 3), z + size * 0.7)
+        scene.face((x, y, z), tip, side, _material(scene)._replace(is_round=True))
+
+
+PIECES = (table, table, chair, chair, sofa, cupboard, cupboard, cupboard, plant, plant)

@@ -1,0 +1,141 @@
+"""Everything seen from one spot in a room, with exact labels for any camera that turns there.
+
+Walls cut a line where they hide it. Furniture does not cut a line, but one that it covers almost
+wholly is left out. An end that is cut, by a wall or by the picture's border, is an `endpoint`;
+every other end is an `intersection`.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+
+from evlayout_ros.simulation.camera import Camera, orientation
+from evlayout_ros.simulation.renderer import render
+from evlayout_ros.simulation.room import Room
+from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe
+from evstream.chance import Chance
+from evstream.events import Size
+
+_LEAST_UNCOVERED = 0.2
+_SHORTEST_LINE = 0.035  # Of the picture's side.
+_MASK_STEP = 4
+
+
+@dataclass(frozen=True)
+class View:
+    camera: Camera
+    picture: np.ndarray
+    furniture: np.ndarray
+    lines: np.ndarray  # The parts that no wall hides, relative to the camera's position.
+    line_kinds: np.ndarray
+    cut_ends: np.ndarray
+
+    @classmethod
+    def of(cls, room: Room, camera: Camera) -> View:
+        picture, furniture = render(room, camera)
+        parts = _unhidden_parts(room.lines - camera.position, room.plan - camera.position[:2])
+        owners, spans = parts[:, 0].astype(int), parts[:, 1:]
+        return cls(
+            camera,
+            cv2.GaussianBlur(picture, (3, 3), 0.7),
+            furniture[::_MASK_STEP, ::_MASK_STEP].copy(),
+            _between(room.lines[owners] - camera.position, spans),
+            room.line_kinds[owners],
+            spans != (0, 1),
+        )
+
+    def labels(self, camera: Camera) -> Wireframe:
+        lines = self.lines @ (camera.matrix @ camera.rotation).T
+        spans = _inside_picture(lines, camera.size)
+        visible = spans[:, 0] < spans[:, 1]
+        ends = _between(lines[visible], spans[visible])
+        pixels = ends[..., :2] / ends[..., 2:]
+        long = np.linalg.norm((pixels[:, 0] - pixels[:, 1]) / camera.size, axis=1) > _SHORTEST_LINE
+        kept = long & (self._uncovered_share(pixels, camera) >= _LEAST_UNCOVERED)
+        pixels = pixels[kept]
+        cut = (self.cut_ends | (spans != (0, 1)))[visible][kept]
+        junctions, first = np.unique(pixels.reshape(-1, 2).round(2), axis=0, return_index=True)
+        return Wireframe(
+            pixels,
+            self.line_kinds[visible][kept],
+            np.ones(len(pixels)),
+            junctions,
+            np.where(cut.ravel()[first], ENDPOINT, INTERSECTION),
+            np.ones(len(junctions)),
+        )
+
+    def _uncovered_share(self, lines: np.ndarray, camera: Camera) -> np.ndarray:
+        points = _between(lines, np.linspace(0, 1, 16)[None])
+        homography = camera.homography_to(self.camera)
+        own = points @ homography[:, :2].T + homography[:, 2]
+        cells = (own[..., :2] / own[..., 2:] / _MASK_STEP).astype(int)
+        columns, rows = np.moveaxis(cells.clip(0, np.array(self.furniture.shape[::-1]) - 1), 2, 0)
+        return 1 - self.furniture[rows, columns].mean(1)
+
+
+def random_camera(room: Room, chance: Chance, size: Size, field_of_view: float) -> Camera:
+    """A camera in a hand, on a head or on a ground robot, mostly facing a corner."""
+    while True:
+        x, y = chance.arrays.uniform(room.plan.min(0), room.plan.max(0))
+        target = chance.one_of(list(room.plan)) - (x, y)
+        if room.clearance(x, y) > 0.45 and np.hypot(*target) > 1.6:
+            break
+    yaw = math.atan2(target[1], target[0]) + chance.around(0, 0.25 if chance.happens(0.8) else 2)
+    on_robot = chance.happens(0.15)
+    height = chance.between(0.25, 1.0) if on_robot else chance.between(1.1, 1.85)
+    pitch = chance.around(0.08, 0.1) if on_robot else chance.between(-0.4, 0.5)
+    return Camera(np.array([x, y, height]), orientation(yaw, pitch), size, field_of_view)
+
+
+def _between(lines: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return lines[:, :1] + (lines[:, 1:] - lines[:, :1]) * shares[..., None]
+
+
+def _inside_picture(lines: np.ndarray, size: Size) -> np.ndarray:
+    """From where to where each line, in homogeneous pixels, is inside all four borders."""
+    borders = np.array([(1, 0, 0), (0, 1, 0), (-1, 0, size.width), (0, -1, size.height)])
+    start, end = np.moveaxis(lines @ borders.T, 1, 0)
+    crossing = start / np.where(start == end, 1e-12, start - end)
+    enters = np.where(start < 0, np.where(end < 0, 1, crossing), 0).max(1)
+    leaves = np.where(end < 0, np.where(start < 0, 0, crossing), 1).min(1)
+    return np.stack([enters, leaves], 1)
+
+
+@njit(cache=True, error_model="numpy")
+def _behind_wall(x: float, y: float, plan: np.ndarray) -> bool:
+    for i in range(len(plan)):
+        ax, ay = plan[i - 1]
+        ex, ey = plan[i, 0] - ax, plan[i, 1] - ay
+        area = x * ey - y * ex
+        if area != 0 and 0 < (ax * ey - ay * ex) / area < 1 - 1e-6 and 0 <= (ax * y - ay * x) / area <= 1:
+            return True
+    return False
+
+
+@njit(cache=True, error_model="numpy")
+def _unhidden_parts(lines: np.ndarray, plan: np.ndarray) -> np.ndarray:
+    """Rows of (line, from, to), for a camera at the origin."""
+    parts = np.empty((len(lines) * (len(plan) + 1), 3))
+    count = 0
+    for index in range(len(lines)):
+        x, y = lines[index, 0, 0], lines[index, 0, 1]
+        dx, dy = lines[index, 1, 0] - x, lines[index, 1, 1] - y
+        # Visibility changes only where the line passes behind a corner.
+        passes = (y * plan[:, 0] - x * plan[:, 1]) / (dx * plan[:, 1] - dy * plan[:, 0])
+        cuts = np.concatenate((np.zeros(1), np.sort(passes[(passes > 1e-6) & (passes < 1 - 1e-6)]), np.ones(1)))
+        continues = False
+        for i in range(len(cuts) - 1):
+            middle = (cuts[i] + cuts[i + 1]) / 2
+            visible = not _behind_wall(x + dx * middle, y + dy * middle, plan)
+            if visible and not continues:
+                parts[count, 0], parts[count, 1] = index, cuts[i]
+                count += 1
+            if visible:
+                parts[count - 1, 2] = cuts[i + 1]
+            continues = visible
+    return parts[:count]

@@ -1,0 +1,83 @@
+"""What the network should answer for a labelled window. Positions are in cells."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from evlayout_ros import fields
+from evlayout_ros.metrics import LINE_THRESHOLDS, SCORING_SIDE
+from evlayout_ros.wireframe import LINE_KINDS, Wireframe, end_distances
+
+FIELD_WEIGHT, OFFSET_WEIGHT = fields.CHANNELS, fields.CHANNELS + 1
+_LINE_SIGMA, _JUNCTION_SIGMA = 0.7, 0.8
+_FIELD_REACH = 1.7
+
+
+def dense_targets(truth: Wireframe, side: int) -> np.ndarray:
+    """The channels of `fields`, then where the line field and the junction offsets count."""
+    maps = np.zeros((fields.CHANNELS + 2, side, side), np.float32)
+    _draw_lines(
+        np.ascontiguousarray(truth.lines), truth.line_kinds,
+        maps[fields.LINE], maps[fields.FOOT], maps[fields.DIRECTION], maps[FIELD_WEIGHT],
+    )  # fmt: skip
+    _draw_junctions(
+        np.ascontiguousarray(truth.junctions), truth.junction_kinds,
+        maps[fields.JUNCTION], maps[fields.OFFSET], maps[OFFSET_WEIGHT],
+    )  # fmt: skip
+    return maps
+
+
+def line_targets(lines: np.ndarray, truth: Wireframe, side: int) -> np.ndarray:
+    """Each proposal's class distribution: a near miss is its true line's kind only in part."""
+    targets = np.zeros((len(lines), 1 + len(LINE_KINDS)), np.float32)
+    if len(truth.lines) and len(lines):
+        distances = end_distances(lines, truth.lines) * (SCORING_SIDE / side) ** 2
+        hits = (distances.min(1, keepdims=True) <= LINE_THRESHOLDS).mean(1)
+        targets[np.arange(len(lines)), 1 + truth.line_kinds[distances.argmin(1)]] = hits
+    targets[:, 0] = 1 - targets.sum(1)
+    return targets
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _draw_lines(
+    lines: np.ndarray, kinds: np.ndarray, classes: np.ndarray, feet: np.ndarray, directions: np.ndarray, weights: np.ndarray
+) -> None:
+    side = len(weights)
+    classes[0] = 1
+    nearest = np.full((side, side), _FIELD_REACH**2)
+    for index in range(len(lines)):
+        x0, y0 = lines[index, 0, 0], lines[index, 0, 1]
+        dx, dy = lines[index, 1, 0] - x0, lines[index, 1, 1] - y0
+        squared_length = dx * dx + dy * dy + 1e-9
+        for row in range(max(int(min(y0, y0 + dy)) - 2, 0), min(int(max(y0, y0 + dy)) + 3, side)):
+            for column in range(max(int(min(x0, x0 + dx)) - 2, 0), min(int(max(x0, x0 + dx)) + 3, side)):
+                x, y = column + 0.5 - x0, row + 0.5 - y0
+                share = min(max((x * dx + y * dy) / squared_length, 0.0), 1.0)
+                to_x, to_y = share * dx - x, share * dy - y
+                squared = to_x * to_x + to_y * to_y
+                if squared < nearest[row, column]:
+                    nearest[row, column] = squared
+                    presence = math.exp(-((squared / (2 * _LINE_SIGMA**2)) ** 2))
+                    classes[:, row, column] = 0
+                    classes[0, row, column], classes[1 + kinds[index], row, column] = 1 - presence, presence
+                    feet[0, row, column], feet[1, row, column] = to_x, to_y
+                    directions[0, row, column] = (dx * dx - dy * dy) / squared_length
+                    directions[1, row, column] = 2 * dx * dy / squared_length
+                    weights[row, column] = 0.2 + 0.8 * presence
+
+
+@njit(cache=True, fastmath=True)
+def _draw_junctions(
+    junctions: np.ndarray, kinds: np.ndarray, heat: np.ndarray, offsets: np.ndarray, weights: np.ndarray
+) -> None:
+    side = len(weights)
+    for index in range(len(junctions)):
+        x, y = junctions[index, 0], junctions[index, 1]
+        for row in range(max(int(y) - 2, 0), min(int(y) + 3, side)):
+            for column in range(max(int(x) - 2, 0), min(int(x) + 3, side)):
+                dx, dy = x - column - 0.5, y - row - 0.5
+                value = min(1.0, 1.2 * math.exp(-(dx * dx + dy * dy) / (2 * _JUNCTION_SIGMA**2)))
+                heat[kinds[index], row, column] = max(heat[kinds[index], row, column], value)
+                if value > weights[row, column]:
+                    weights[row, column], offsets[0, row, column], offsets[1, row, column] = value, dx, dy

@@ -1,0 +1,37 @@
+"""A room's lines and junctions in one picture."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+LINE_KINDS = ("wall", "floor", "ceiling", "window", "door")
+JUNCTION_KINDS = ("intersection", "endpoint")
+INTERSECTION, ENDPOINT = range(2)
+
+
+def _none(*shape: int, kind: type = float) -> np.ndarray:
+    return field(default_factory=lambda: np.empty((0, *shape), kind))  # type: ignore[return-value]
+
+
+@dataclass(frozen=True)
+class Wireframe:
+    """Parallel arrays, in pixels. Kinds index `LINE_KINDS` and `JUNCTION_KINDS`."""
+
+    lines: np.ndarray = _none(2, 2)
+    line_kinds: np.ndarray = _none(kind=int)
+    line_scores: np.ndarray = _none()
+    junctions: np.ndarray = _none(2)
+    junction_kinds: np.ndarray = _none(kind=int)
+    junction_scores: np.ndarray = _none()
+
+    def scaled(self, x: float, y: float) -> Wireframe:
+        return replace(self, lines=self.lines * (x, y), junctions=self.junctions * (x, y))
+
+
+def end_distances(lines: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each pair, the summed squared distance of their ends, in the better of both orders."""
+    same = ((lines[:, None] - others[None]) ** 2).sum((2, 3))
+    swapped = ((lines[:, None] - others[None, :, ::-1]) ** 2).sum((2, 3))
+    return np.minimum(same, swapped)

@@ -1,0 +1,1 @@
+"""Events, codecs, recordings, clocks and the simulated sensor. Nothing here needs ROS."""

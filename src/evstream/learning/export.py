@@ -1,0 +1,35 @@
+"""From a PyTorch network to the parts of a model file."""
+
+import io
+import warnings
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+def weight_arrays(network: nn.Module) -> dict[str, np.ndarray]:
+    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+
+
+def load_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> None:
+    network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+
+
+def onnx_graph(module: nn.Module, example: dict[str, Tensor], free_axes: dict[str, int] | None = None) -> bytes:
+    """The graph of `module.forward`. Inputs keep the example's shape, except on `free_axes`."""
+    graph = io.BytesIO()
+    names = {name: f"{name}_{position}" for position, name in enumerate(example)}
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but takes a second where its successor takes a minute.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            module.eval(),
+            tuple(example.values()),
+            graph,  # type: ignore[arg-type]
+            input_names=list(names.values()),
+            dynamic_axes={names[name]: {axis: "count"} for name, axis in (free_axes or {}).items()},
+            opset_version=17,
+            dynamo=False,
+        )
+    return graph.getvalue()

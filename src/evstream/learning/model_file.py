@@ -1,0 +1,73 @@
+"""The model file: a zip of a JSON description, the weights and their ONNX graphs."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evstream.errors import InputError, one_line
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 1 << 30
+_DESCRIBED = ("task", "labels", "preprocessing", "network", "recipe", "metrics")
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    task: str
+    labels: list[str]
+    preprocessing: dict[str, Any]
+    network: dict[str, Any]
+    recipe: dict[str, Any]
+    metrics: dict[str, Any]
+    weights: dict[str, np.ndarray]
+    graphs: dict[str, bytes]
+
+    def save(self, path: Path) -> None:
+        description = {"format_version": FORMAT_VERSION}
+        description |= {name: getattr(self, name) for name in _DESCRIBED}
+        weights = io.BytesIO()
+        np.savez(weights, **self.weights)  # type: ignore[arg-type]
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("model.json", json.dumps(description, indent=2))
+            archive.writestr("weights.npz", weights.getvalue())
+            for name, graph in self.graphs.items():
+                archive.writestr(f"{name}.onnx", graph)
+
+    @classmethod
+    def load(cls, path: Path, task: str | None = None) -> ModelFile:
+        """Read a model, which must be one for `task` if that is given."""
+        try:
+            with zipfile.ZipFile(path) as archive:
+                model = cls._unpacked(archive)
+        except OSError as error:
+            raise InputError(f"cannot read the model {path}: {error.strerror}") from error
+        except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as e:
+            raise InputError(f"{path} is not a usable model file: {one_line(e)}") from e
+        if task not in (None, model.task):
+            raise InputError(f"{path} is a {model.task} model, where one for {task} is needed")
+        return model
+
+    @classmethod
+    def _unpacked(cls, archive: zipfile.ZipFile) -> ModelFile:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise ValueError("it unpacks to more than 1 GiB")
+        description = json.loads(archive.read("model.json"))
+        if (version := description["format_version"]) != FORMAT_VERSION:
+            raise ValueError(f"its format is {version}, and this release reads {FORMAT_VERSION}")
+        return cls(
+            **{name: description[name] for name in _DESCRIBED},
+            weights=dict(np.load(io.BytesIO(archive.read("weights.npz")))),
+            graphs={
+                name.removesuffix(".onnx"): archive.read(name)
+                for name in archive.namelist()
+                if name.endswith(".onnx")
+            },
+        )

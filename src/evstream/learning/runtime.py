@@ -1,0 +1,55 @@
+"""Runs a model's graphs: through ONNX Runtime on a CPU, through PyTorch on a GPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evstream.errors import InputError, one_line
+from evstream.extras import require
+from evstream.learning.model_file import ModelFile
+
+Graph = Callable[..., list[np.ndarray]]
+
+
+def load_graphs(model: ModelFile, device: str, build_network: Callable[[], Any]) -> dict[str, Graph]:
+    """Each graph by its name, which is also its attribute on the PyTorch network."""
+    if device == "cpu":
+        return {name: _onnx_graph(graph) for name, graph in model.graphs.items()}
+    if not require("torch", "train").cuda.is_available():
+        raise InputError(f"the device '{device}' is not available: PyTorch finds no GPU")
+    return torch_graphs(model, device, build_network())
+
+
+def torch_graphs(model: ModelFile, device: str, network: Any) -> dict[str, Graph]:
+    import torch
+
+    from evstream.learning.export import load_weights
+
+    load_weights(network, model.weights)
+    network.to(device).eval()
+
+    def graph(module: torch.nn.Module) -> Graph:
+        @torch.inference_mode()
+        def run(*arrays: np.ndarray) -> list[np.ndarray]:
+            outputs = module(*(torch.from_numpy(array).to(device) for array in arrays))
+            return [output.cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
+
+        return run
+
+    return {name: graph(getattr(network, name)) for name in model.graphs}
+
+
+def _onnx_graph(graph: bytes) -> Graph:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # More threads spin, and take the other nodes' cores.
+    options.log_severity_level = 4
+    try:
+        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    except Exception as error:  # Its errors share no narrower base class.
+        raise InputError(f"ONNX Runtime cannot load the model: {one_line(error)}") from error
+    # The exporter drops inputs that a network does not use, so they are matched by position.
+    inputs = [(int(given.name.rpartition("_")[2]), given.name) for given in session.get_inputs()]
+    return lambda *arrays: session.run(None, {name: arrays[index] for index, name in inputs})
