@@ -13,7 +13,7 @@ Graph = Callable[..., list[np.ndarray]]
 
 
 def load_graphs(model: ModelFile, device: str, build_network: Callable[[], Any]) -> dict[str, Graph]:
-    """Each graph by its name, which is also its attribute on the PyTorch network."""
+    """Each graph by its name: that of its PyTorch module, or "network" for the whole."""
     if device == "cpu":
         return {name: _onnx_graph(graph) for name, graph in model.graphs.items()}
     if not require("torch", "train").cuda.is_available():
@@ -37,7 +37,7 @@ def torch_graphs(model: ModelFile, device: str, network: Any) -> dict[str, Graph
 
         return run
 
-    return {name: graph(getattr(network, name)) for name in model.graphs}
+    return {name: graph(getattr(network, name, network)) for name in model.graphs}
 
 
 def _onnx_graph(graph: bytes) -> Graph:

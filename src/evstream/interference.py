@@ -1,0 +1,48 @@
+"""The events that no motion causes, for simulation. Each source covers `duration` microseconds."""
+
+import cv2
+import numpy as np
+
+from evstream.chance import Chance
+from evstream.events import Events, Size
+
+
+def _times(count: int, duration: int, chance: Chance) -> np.ndarray:
+    gaps = np.cumsum(chance.arrays.standard_exponential(count + 1))
+    return (gaps[:-1] * (duration / gaps[-1])).astype(np.int64)
+
+
+def background_noise(size: Size, duration: int, hertz: float, chance: Chance, on_share: float = 0.5) -> Events:
+    """Every pixel fires at random, `hertz` times a second."""
+    arrays = chance.arrays
+    count = arrays.poisson(hertz * size.width * size.height * duration / 1e6)
+    x, y = (arrays.integers(0, side, count, np.uint16) for side in size)
+    return Events.of(_times(count, duration, chance), x, y, arrays.random(count, np.float32) < on_share)
+
+
+def hot_pixels(size: Size, duration: int, pixels: int, hertz: float, chance: Chance) -> Events:
+    arrays = chance.arrays
+    count = int(pixels * hertz * duration / 1e6)
+    which = arrays.integers(0, max(pixels, 1), count)
+    x, y, p = (arrays.integers(0, limit, pixels)[which] for limit in (*size, 2))
+    return Events.of(_times(count, duration, chance), x, y, p)
+
+
+def flicker(size: Size, duration: int, frequency: float, hertz: float, chance: Chance) -> Events:
+    """A mains lamp: what it lights fires ON as it brightens and OFF as it dims.
+
+    `hertz` is the mean rate per pixel. Some lamps light the whole picture, some only a spot.
+    """
+    arrays = chance.arrays
+    field = cv2.resize(arrays.standard_normal((5, 5)), size, interpolation=cv2.INTER_CUBIC)
+    lit = np.cumsum(np.exp(field * chance.log_between(0.2, 5)))
+    count = int(hertz * size.width * size.height * duration / 1e6)
+    where = arrays.permutation(np.searchsorted(lit, np.sort(arrays.random(count)) * lit[-1]))
+    halves = np.floor(_times(count, duration, chance) * 2e-6 * frequency)
+    times = (halves + 0.5 + arrays.normal(0, 0.15, count).clip(-0.5, 0.49)) * 5e5 / frequency
+    events = Events.of(times.clip(0, duration - 1), where % size.width, where // size.width, halves % 2)
+    return events.in_time_order()
+
+
+def mixed(*streams: Events) -> Events:
+    return Events.join(streams).in_time_order()

@@ -1,0 +1,1 @@
+"""Gestures after the Event Transformer: tokens, network, recogniser, simulated people and node."""

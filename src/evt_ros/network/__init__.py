@@ -1,0 +1,1 @@
+"""The Event Transformer in PyTorch. Only training and a GPU import it."""

@@ -1,0 +1,1 @@
+"""Simulated people, who make gestures and do everything else that people do."""

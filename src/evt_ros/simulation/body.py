@@ -1,0 +1,110 @@
+"""A person's build and clothes, and the limbs that a motion gives them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evstream.chance import Chance
+from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arm, Arms, Mover, unit, vectors
+
+
+class Surface(NamedTuple):
+    brightness: float  # Logarithmic, and relative to the background.
+    pattern: float
+    patterns_per_metre: float
+    shading: float
+
+
+class Limb(NamedTuple):
+    """A cone with round ends."""
+
+    start: np.ndarray
+    end: np.ndarray
+    start_radius: float
+    end_radius: float
+    surface: Surface
+
+
+class Body:
+    def __init__(self, chance: Chance) -> None:
+        self._girth = chance.between(0.8, 1.3)
+        self._hand = chance.between(0.88, 1.2)
+        self._spread = chance.between(0.02, 0.3)
+        shading = chance.between(0.05, 0.6)
+
+        def cloth(brightness: float) -> Surface:
+            return Surface(brightness, chance.log_between(0.02, 0.45), chance.log_between(0.7, 3), shading)
+
+        self._skin = Surface(chance.sign() * chance.between(0.3, 1.4), chance.between(0.02, 0.15), 3, shading)
+        self._shirt = cloth(chance.between(-1.5, 1.0) if chance.happens(0.7) else chance.around(0, 0.2))
+        self._trousers, self._hair = cloth(chance.between(-1.6, 0.4)), cloth(self._skin.brightness - chance.between(0, 1.4))
+        self._sleeves = chance.one_of(["long", "short", "none"], [0.5, 0.42, 0.08])
+
+    def limbs(self, arms: Arms, mover: Mover, stride: np.ndarray | None) -> tuple[list[Limb], np.ndarray]:
+        """The limbs, and the landmarks over time: the neck and both wrists."""
+        chance, girth = mover.chance, self._girth
+        left, right = arms[0].wrist, arms[1].wrist * (-1, 1, 1)
+        # The trunk answers the arms, which is often all that shows of it.
+        neck = (left - left.mean(0) + right - right.mean(0)) * chance.sign() * chance.log_between(0.004, 0.05)
+        neck = neck + mover.wander(chance.between(0.2, 0.7)) * (1, 0.3, 1) * chance.log_between(0.001, 0.02)
+        hips = neck * 0.4 + (0, -0.52, 0)
+        head = neck * 1.2 + mover.wander(0.7) * chance.log_between(0.0005, 0.008)
+        face = self._skin._replace(pattern=0.3)
+        limbs = [
+            Limb(neck + (0, 0, -0.02), head + (0, 0.1, -0.02), 0.05, 0.048, self._skin),
+            Limb(head + (0, 0.19, 0), head + (0, 0.2, 0), 0.085, 0.085, self._hair),
+            Limb(head + (0, 0.11, 0.03), head + (0, 0.165, 0.03), 0.058, 0.073, face),
+        ]
+        wrists = []
+        for side, arm in zip((1, -1), arms, strict=True):
+            flip = np.array([side, 1, 1])
+            limbs.append(Limb(neck + flip * (0.06, -0.11, -0.03), hips + flip * (0.05, 0, -0.03), 0.115 * girth, 0.105 * girth, self._shirt))
+            step = np.zeros(len(neck)) if stride is None else side * 0.4 * np.sin(stride)
+            hip = hips + flip * (0.085, -0.05, -0.05)
+            knee = hip + 0.43 * vectors(0, -np.cos(step), np.sin(step))
+            foot = knee + 0.43 * unit(vectors(0, -1, step - np.abs(step) * 0.6))
+            limbs += [Limb(hip, knee, 0.08 * girth, 0.06, self._trousers), Limb(knee, foot, 0.06, 0.045, self._trousers)]
+            own = [limb._replace(start=limb.start * flip + neck, end=limb.end * flip + neck) for limb in self._arm(arm)]
+            limbs += own
+            wrists.append(own[1].end)
+        return limbs, np.stack([neck, *wrists], 1)
+
+    def _arm(self, arm: Arm) -> list[Limb]:
+        shoulder = SHOULDER + (arm.wrist - SHOULDER + (0, 0.5, 0)) * (0.03, 0.05, 0.05)
+        elbow, wrist = _reached(shoulder, arm.wrist, arm.elbow)
+        girth, long = self._girth, self._sleeves == "long"
+        upper = self._skin if self._sleeves == "none" else self._shirt
+        return [
+            Limb(shoulder, elbow, 0.052 * girth, 0.043 * girth, upper),
+            Limb(elbow, wrist, 0.042 * girth, (0.033 if long else 0.027) * girth, self._shirt if long else self._skin),
+            *self._hand_limbs(wrist, unit(unit(wrist - elbow) + arm.bend), arm),
+        ]
+
+    def _hand_limbs(self, wrist: np.ndarray, ahead: np.ndarray, arm: Arm) -> list[Limb]:
+        size, skin = self._hand, self._skin
+        across = unit(arm.thumb - ahead * (arm.thumb * ahead).sum(1, keepdims=True))
+        palm = np.cross(ahead, across)
+        curl = (1 - arm.openness) * 2.4
+        fingers = ahead * np.cos(curl) + palm * np.sin(curl)
+        limbs = [
+            Limb(wrist + size * (0.02 * ahead + 0.5 * offset * across), wrist + size * (0.078 * ahead + offset * across), 0.023 * size, 0.023 * size, skin)
+            for offset in (-0.019, 0.019)
+        ]
+        for place, length in ((-1.5, 0.06), (-0.5, 0.078), (0.5, 0.085), (1.5, 0.077)):
+            knuckle = wrist + size * (0.09 * ahead + 0.02 * place * across)
+            tip = knuckle + size * length * (0.5 + arm.openness / 2) * (fingers + across * math.tan(place * self._spread / 2))
+            limbs.append(Limb(knuckle, tip, 0.011 * size, 0.009 * size, skin))
+        root = wrist + size * (0.03 * ahead + 0.025 * across)
+        thumb = unit(ahead + across * arm.openness * (0.5 + 2 * self._spread) + 0.3 * palm)
+        return [*limbs, Limb(root, root + 0.08 * size * thumb, 0.016 * size, 0.01 * size, skin)]
+
+
+def _reached(shoulder: np.ndarray, goal: np.ndarray, hint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The elbow and wrist of an arm that comes as near to `goal` as it can."""
+    towards = unit(goal - shoulder)
+    distance = np.linalg.norm(goal - shoulder, axis=1, keepdims=True).clip(0.1, UPPER_ARM + FOREARM - 0.004)
+    along = (UPPER_ARM**2 - FOREARM**2 + distance**2) / (2 * distance)
+    aside = hint - shoulder
+    aside = unit(aside - towards * (aside * towards).sum(1, keepdims=True))
+    return shoulder + towards * along + aside * np.sqrt(UPPER_ARM**2 - along**2), shoulder + towards * distance

@@ -1,0 +1,46 @@
+"""Labelled window sequences, cut from simulated streams."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evstream.chance import Chance
+from evt_ros.labels import NONE
+from evt_ros.simulation.people import FRAME_US, Clip
+from evt_ros.simulation.streams import as_recorded, excerpt, mirror_image
+from evt_ros.tokens import Tokeniser, TokenSettings, Window
+
+_SETTLE_SECONDS = 0.25  # How long after a change the old answer is still fair.
+_EVIDENCE_SECONDS = 0.45  # How long a gesture takes to become certain.
+
+
+@dataclass(frozen=True)
+class Example:
+    windows: list[Window]
+    labels: np.ndarray
+    weights: np.ndarray
+    landmarks: np.ndarray  # Relative to each window's region; NaN where unknown.
+
+
+def example_from(clip: Clip, settings: TokenSettings, labels: Sequence[str], steps: int, chance: Chance) -> Example:
+    """Up to `steps` windows from a random start, mirrored or not, through a random camera."""
+    clip = as_recorded(mirror_image(clip) if chance.happens(0.5) else clip, chance)
+    length = (steps + 1) * settings.window_us
+    start = chance.count(0, max(clip.duration - length, 0))
+    windows = Tokeniser(settings, clip.size).feed(excerpt(clip.events, start, start + length))
+    windows = [window for window in windows if len(window.tokens)][:steps]
+    ends = np.array([window.end for window in windows], int)
+    seconds = ends / 1e6
+
+    classes, weights = np.full(len(windows), labels.index(NONE)), np.ones(len(windows), np.float32)
+    for label, begins, stops in clip.gestures():
+        during = (seconds >= begins) & (seconds <= stops + 0.1)
+        weights[(seconds > begins - _SETTLE_SECONDS) & (seconds < stops + 0.1 + _SETTLE_SECONDS)] = 0
+        classes[during] = labels.index(label)
+        weights[during] = ((seconds[during] - max(begins, start / 1e6)) / _EVIDENCE_SECONDS).clip(0.2, 1)
+
+    boxes = np.array([window.box for window in windows]).reshape(-1, 1, 4)
+    landmarks = clip.landmarks[(ends // FRAME_US).clip(0, len(clip.landmarks) - 1)]
+    relative = ((landmarks - boxes[..., :2]) / boxes[..., 2:] * 2 - 1).clip(-1.5, 1.5)
+    return Example(windows, classes, weights, relative.reshape(-1, 6).astype(np.float32))
