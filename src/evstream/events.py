@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 
 from evstream.errors import InputError
 
 MAX_SIDE = 2048  # EVT3 addresses have 11 bits.
+MAX_EVENTS_AT_ONCE = 20_000_000
 SILENCE_US = 300_000  # After this long without input, an algorithm is flushed.
 
 
@@ -72,6 +74,11 @@ class Events:
     def __getitem__(self, selection: slice | np.ndarray) -> Events:
         return Events(self.t[selection], self.x[selection], self.y[selection], self.p[selection])
 
+    def where(self, kept: np.ndarray) -> Events:
+        """As indexing by a mask, several times faster."""
+        chosen = Events.allocate(len(self) + 1)
+        return chosen[: _compact(kept, *self.columns, *chosen.columns)]
+
     def in_time_order(self) -> Events:
         return self[np.argsort(self.t, kind="stable")]
 
@@ -79,4 +86,16 @@ class Events:
         """Only the events on the sensor. Kernels index by coordinate, unchecked."""
         if not len(self) or (self.x.max() < size.width and self.y.max() < size.height):
             return self
-        return self[(self.x < size.width) & (self.y < size.height)]
+        return self.where((self.x < size.width) & (self.y < size.height))
+
+
+@njit(cache=True)
+def _compact(
+    kept: np.ndarray, t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray,
+    to_t: np.ndarray, to_x: np.ndarray, to_y: np.ndarray, to_p: np.ndarray,
+) -> int:  # fmt: skip
+    count = np.uint64(0)
+    for i in range(len(t)):
+        to_t[count], to_x[count], to_y[count], to_p[count] = t[i], x[i], y[i], p[i]
+        count += np.uint64(kept[i])
+    return int(count)

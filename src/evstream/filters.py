@@ -1,10 +1,13 @@
-"""Filters that remove events no motion caused. Their output does not depend on packet cuts."""
+"""Filters that remove events no motion caused. Times must never fall; packet cuts do not matter."""
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 from numba import njit
 
 from evstream.events import Events, Size
 
+EPOCH_US = 100_000  # Whole periods of both mains frequencies.
 _NEVER = np.iinfo(np.int64).min // 2
 
 
@@ -13,10 +16,10 @@ class BackgroundFilter:
 
     def __init__(self, size: Size, memory_us: int, support: int = 1) -> None:
         self._latest = np.full((size.height + 2, size.width + 2), _NEVER)
-        self._memory_us, self._support = memory_us, support
+        self.memory_us, self._support = memory_us, support
 
     def __call__(self, events: Events) -> Events:
-        return events[np.flatnonzero(_supported(events.t, events.x, events.y, self._latest, self._memory_us, self._support))]
+        return events.where(_supported(events.t, events.x, events.y, self._latest, self.memory_us, self._support))
 
 
 @njit(cache=True)
@@ -31,4 +34,144 @@ def _supported(t: np.ndarray, x: np.ndarray, y: np.ndarray, latest: np.ndarray, 
                 recent += latest[row + down, column + across] >= since
         latest[row + 1, column + 1] = t[i]
         kept[i] = recent >= support
+    return kept
+
+
+class _LearningFilter(ABC):
+    """Filters each epoch by what it learned from those before."""
+
+    _epoch_end: int | None = None
+
+    def __call__(self, events: Events) -> Events:
+        parts = []
+        while len(events):
+            first = int(events.t[0])
+            if self._epoch_end is None:
+                self._epoch_end = first + EPOCH_US
+            elif first >= self._epoch_end:
+                self._epoch_end += ((first - self._epoch_end) // EPOCH_US + 1) * EPOCH_US
+                self._learn()
+            count = len(events) if events.t[-1] < self._epoch_end else int(np.searchsorted(events.t, self._epoch_end))
+            parts.append(self._apply(events[:count]))
+            events = events[count:]
+        return Events.join(parts)
+
+    @abstractmethod
+    def _apply(self, events: Events) -> Events: ...
+
+    @abstractmethod
+    def _learn(self) -> None: ...
+
+
+_HOT = 128  # The top bit of a pixel's count.
+_HOT_COUNT = 12
+
+
+class HotPixelFilter(_LearningFilter):
+    """A pixel is hot while it fires at 120 Hz or more and its neighbours do not."""
+
+    def __init__(self, size: Size) -> None:
+        self._counts = np.zeros((size.height + 2, size.width + 2), np.uint8)
+        self.hot_pixels = 0
+
+    def _apply(self, events: Events) -> Events:
+        kept = _count_pixels(events.x, events.y, self._counts)
+        return events.where(kept) if self.hot_pixels else events
+
+    def _learn(self) -> None:
+        self._counts &= _HOT - 1
+        busy = np.flatnonzero(self._counts >= _HOT_COUNT)
+        hot = busy[_stand_alone(self._counts.ravel(), busy, self._counts.shape[1])]
+        self._counts[:] = 0
+        self._counts.flat[hot], self.hot_pixels = _HOT, len(hot)
+
+
+@njit(cache=True)
+def _count_pixels(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    kept, inner = np.empty(len(x), np.bool_), counts.ravel()[counts.shape[1] + 1 :]
+    width = np.uint64(counts.shape[1])
+    for i in range(len(x)):
+        place = np.uint64(y[i]) * width + np.uint64(x[i])
+        count = inner[place]
+        inner[place], kept[i] = count + (count & (_HOT - 1) != _HOT - 1), count < _HOT
+    return kept
+
+
+@njit(cache=True)
+def _stand_alone(counts: np.ndarray, places: np.ndarray, width: int) -> np.ndarray:
+    alone = np.empty(len(places), np.bool_)
+    for index, place in enumerate(places):
+        total = largest = 0
+        for step in (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1):
+            total, largest = total + np.int64(counts[place + step]), max(largest, np.int64(counts[place + step]))
+        alone[index] = counts[place] > 3 * (total - largest)  # Two may be hot side by side.
+    return alone
+
+
+_PHASE_BIN_US, _SAMPLED_EVERY = 250, 4
+_MAINS_HERTZ = (100, 120)
+_HOLD_EPOCHS = 10
+
+
+class FlickerFilter(_LearningFilter):
+    """Once the stream pulses at 100 or 120 Hz, drops what each pixel repeats at that period."""
+
+    def __init__(self, size: Size) -> None:
+        self._size = size
+        self._pulse = np.zeros(EPOCH_US // _PHASE_BIN_US)
+        self._seen = self._sampled = self._hold = 0
+        self._pixels: np.ndarray | None = None
+        self.hertz = 0  # While no flicker is found.
+
+    def _apply(self, events: Events) -> Events:
+        assert self._epoch_end is not None
+        first = -self._seen % _SAMPLED_EVERY
+        self._sampled += _add_pulse(events.t, events.p, first, self._epoch_end - EPOCH_US, self._pulse)
+        self._seen += len(events)
+        if self._pixels is None:
+            return events
+        return events.where(_unrepeated(*events.columns, 1e6 / self.hertz, self._pixels))
+
+    def _learn(self) -> None:
+        strengths = np.abs(np.fft.rfft(self._pulse))
+        hertz = max(_MAINS_HERTZ, key=lambda hertz: strengths[hertz * EPOCH_US // 1_000_000])
+        if strengths[hertz * EPOCH_US // 1_000_000] > max(0.04 * self._sampled, 4 * self._sampled**0.5, 5 * np.median(strengths[6:17])):
+            self.hertz, self._hold = hertz, _HOLD_EPOCHS
+            if self._pixels is None:
+                self._pixels = np.zeros((self._size.height, self._size.width, 2, 4), np.int32)
+        elif (hold := self._hold - 1) > 0:
+            self._hold = hold
+        else:
+            self.hertz, self._hold, self._pixels = 0, 0, None
+        self._pulse[:], self._sampled = 0, 0
+
+
+@njit(cache=True)
+def _add_pulse(t: np.ndarray, p: np.ndarray, first: int, start: int, pulse: np.ndarray) -> int:
+    for i in range(first, len(t), _SAMPLED_EVERY):
+        pulse[min(max(t[i] - start, 0) // _PHASE_BIN_US, len(pulse) - 1)] += 1 if p[i] else -1
+    return len(range(first, len(t), _SAMPLED_EVERY))
+
+
+_BURST, _STREAK, _USUAL, _FIRED = range(4)
+
+
+@njit(cache=True, error_model="numpy")
+def _unrepeated(t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray, period: float, pixels: np.ndarray) -> np.ndarray:
+    """A lamp gives each pixel one burst per polarity and period, of about the same size each time."""
+    kept = np.ones(len(t), np.bool_)
+    for i in range(len(t)):
+        own = pixels[y[i], x[i], min(p[i], 1)]
+        periods = ((t[i] - own[_BURST]) & 0xFFFFFFFF) / period
+        if periods < 0.45:
+            own[_FIRED] += 1
+            kept[i] = own[_STREAK] == 0 or own[_FIRED] > own[_USUAL] + 1
+        elif periods < 6.5 and abs(periods - round(periods)) < 0.17 and periods > 0.5:
+            own[_BURST], own[_USUAL], own[_FIRED] = t[i], own[_FIRED], 1
+            own[_STREAK] = min(own[_STREAK] + 1, 3)
+            kept[i] = own[_STREAK] < 2
+        elif own[_STREAK] and periods < 6.5:
+            own[_STREAK] -= 1  # Most likely the scene's, so the lamp's phase is kept.
+        else:
+            own[_BURST], own[_STREAK], own[_FIRED] = t[i], 0, 1
     return kept

@@ -35,13 +35,15 @@ def flicker(size: Size, duration: int, frequency: float, hertz: float, chance: C
     """
     arrays = chance.arrays
     field = cv2.resize(arrays.standard_normal((5, 5)), size, interpolation=cv2.INTER_CUBIC)
-    lit = np.cumsum(np.exp(field * chance.log_between(0.2, 5)))
-    count = int(hertz * size.width * size.height * duration / 1e6)
-    where = arrays.permutation(np.searchsorted(lit, np.sort(arrays.random(count)) * lit[-1]))
-    halves = np.floor(_times(count, duration, chance) * 2e-6 * frequency)
-    times = (halves + 0.5 + arrays.normal(0, 0.15, count).clip(-0.5, 0.49)) * 5e5 / frequency
-    events = Events.of(times.clip(0, duration - 1), where % size.width, where // size.width, halves % 2)
-    return events.in_time_order()
+    lit = np.exp(field.ravel() * chance.log_between(0.5, 5))
+    per_burst = np.cumsum((lit * (hertz / 2 / frequency / lit.mean())).clip(0, 2))
+    halves = np.arange(int(duration * 2e-6 * frequency))[:, None]
+    marks = np.arange(int(per_burst[-1])) + arrays.random(halves.shape)
+    where = np.searchsorted(per_burst, marks)
+    phases = arrays.normal(0.5, 0.1, len(lit))[where] + arrays.normal(0, 0.06, where.shape)
+    times = (halves + phases.clip(0, 0.99)) * 5e5 / frequency
+    columns = times, where % size.width, where // size.width, np.broadcast_to(halves % 2, where.shape)
+    return Events.of(*(column.ravel() for column in columns)).in_time_order()
 
 
 def mixed(*streams: Events) -> Events:

@@ -1,17 +1,27 @@
 """What travels beside the events. Times are microseconds on the event sensor's clock."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evstream.events import Events, Size
 
 
+class Trigger(NamedTuple):
+    t: int
+    channel: int
+    rising: bool
+
+
 @dataclass(frozen=True)
 class Imu:
+    """SI units, on the IMU's own axes. At rest the acceleration points up."""
+
     t: int
-    angular_velocity: tuple[float, float, float]
-    acceleration: tuple[float, float, float]
+    angular_velocity: tuple[float, ...]
+    acceleration: tuple[float, ...]
+    orientation: tuple[float, ...] | None = None  # x, y, z, w, in east-north-up.
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,11 @@ class Frame:
     data: np.ndarray
     is_bigendian: int = 0
 
+    @classmethod
+    def of(cls, t: int, pixels: np.ndarray, encoding: str) -> "Frame":
+        rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1).view(np.uint8)
+        return cls(t, Size(pixels.shape[1], pixels.shape[0]), encoding, rows.shape[1], rows.ravel())
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -43,5 +58,27 @@ class Calibration:
     distortion_model: str = "plumb_bob"
     distortion: tuple[float, ...] = (0.0,) * 5
 
+    @property
+    def is_calibrated(self) -> bool:
+        return bool(np.isfinite([*self.matrix, *self.distortion]).all()) and min(self.matrix[0], self.matrix[4], *self.size) > 0
 
-Sample = Events | Imu | Illuminance | Frame | Calibration
+
+@dataclass(frozen=True)
+class Mounting:
+    """Where the IMU or the RGB camera sits: 4x4, from its frame to the event camera's optical one."""
+
+    t: int
+    of_rgb: bool
+    pose: np.ndarray
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """A Gesture or Layout message in a bag: ground truth, or what a node once published."""
+
+    t: int
+    is_truth: bool
+    message: Any
+
+
+Sample = Events | Trigger | Imu | Illuminance | Frame | Calibration | Mounting | Annotation

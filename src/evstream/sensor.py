@@ -26,7 +26,7 @@ class Pixels:
     @classmethod
     def random(cls, chance: Chance) -> Pixels:
         return cls(
-            chance.log_between(0.1, 0.4),
+            chance.log_between(0.09, 0.35),
             chance.log_between(0.75, 1.35),
             chance.between(0.03, 0.3),
             chance.log_between(100, 6000),

@@ -11,11 +11,12 @@ import numpy as np
 from numba import njit
 
 TRAIL_SECONDS = (0.15, 0.7)
-CONTEXT_SIZE = 6
+_SURROUND_SIDE, _SURROUND_ZOOM, _SURROUND_SECONDS = 14, 2.2, 1.2
+CONTEXT_SIZE = 7 + _SURROUND_SIDE**2
 
 _BLOCK = 4
 _LINK_BLOCKS = (6, 12)  # Moving parts this close belong to one person: a far one, a near one.
-_SIDE_PER_DEVIATION = 6.0
+_SIDE_PER_DEVIATION = 6.3
 _SMALLEST, _LARGEST = 0.35, 1.2  # The region's side, as a share of the picture's shorter one.
 _MEAN_COUNT = 0.5  # Per pixel of the region and window of 48 ms, after normalising.
 
@@ -34,6 +35,7 @@ class Focus:
     def __init__(self, rows: int, columns: int, side: int) -> None:
         self._side = side
         self._trails = np.zeros((len(TRAIL_SECONDS), rows, columns), np.float32)
+        self._surround = np.zeros((-(-rows // _BLOCK), -(-columns // _BLOCK)), np.float32)
         self._settled = np.zeros(len(TRAIL_SECONDS), np.float32)
         self.region = Region(columns / 2, rows / 2, min(rows, columns))
 
@@ -41,9 +43,11 @@ class Focus:
         """Move on by one window. Returns its cut-out, each channel's gain, and the context.
 
         The cut-out is (columns, rows, channels), with one more channel per trail: the recent event rate, which shows the path of the
-        hands and the faint outline of the body. The context says how the region itself moved.
+        hands and the faint outline of the body. The context says how the region itself moved,
+        and shows its surroundings, where a head or a shoulder tells the left arm from the right.
         """
-        counts, weights = _signal(histogram)
+        counts, weights, stir = _signal(histogram)
+        self._surround = self._surround * np.float32(math.exp(-seconds / _SURROUND_SECONDS)) + stir
         fading = np.exp(-seconds / np.array(TRAIL_SECONDS, np.float32))
         is_first = not self._settled[0]
         self._settled = self._settled * fading + (1 - fading)
@@ -57,7 +61,10 @@ class Focus:
         gains = np.array([*[gain * 0.048 / seconds] * bins, *(gain * 0.048 / self._settled)], np.float32)
         moved = (0.0, 0.0, 0.0) if is_first else ((new.x - old.x) / new.side, (new.y - old.y) / new.side, math.log(new.side / old.side))
         context = [*(math.tanh(8 * change) for change in moved), math.log(new.side / 64), seconds / 0.048 - 1, 2 - 2 * self._settled[-1]]
-        return picture, gains, np.array(context, np.float32)
+        # People tend to stand before the camera, which decides between arms where nothing else does.
+        aside = (new.x - histogram.shape[2] / 2) / new.side
+        context.append(2 * aside * math.exp(-aside * aside))
+        return picture, gains, np.concatenate([context, _surroundings(self._surround, *new)], dtype=np.float32)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -78,8 +85,8 @@ def _block_sums(plane: np.ndarray, block: int) -> np.ndarray:
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _signal(histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's count without noise and hot pixels, and that as a share of its raw count."""
+def _signal(histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each cell's count without noise, that as a share of its raw count, and each block's stir."""
     channels, rows, columns = histogram.shape
     raw = np.zeros((rows + 2, columns + 2), np.float32)
     for channel in range(channels):
@@ -111,7 +118,7 @@ def _signal(histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             count[c] = max(own[c + 2] - floor, zero) * np.float32(nearby > enough)
         for c in range(columns):
             weight[c] = count[c] / (total[c + 1] + np.float32(1e-6))
-    return counts, weights
+    return counts, weights, _block_sums(np.sqrt(raw[1:-1, 1:-1]), _BLOCK)
 
 
 @njit(cache=True, fastmath=True)
@@ -193,3 +200,15 @@ def _cut_out(
             for i in range(len(out)):
                 out[i] += line[i] * share
     return picture[1:-1].reshape(size, size, channels)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _surroundings(stir: np.ndarray, x: float, y: float, side: float) -> np.ndarray:
+    """A coarse, wide view of all that has stirred above the noise, with faint parts lifted."""
+    sample = np.sort(stir.ravel()[::7])
+    noise = 1.5 * sample[len(sample) * 2 // 5] - 0.5 * sample[len(sample) // 10]
+    excess = np.maximum(stir - np.float32(noise), np.float32(0))
+    blocks = side * _SURROUND_ZOOM / _BLOCK
+    planes = excess.reshape(1, *excess.shape)
+    view = _cut_out(planes, np.ones_like(excess), planes[:0], x / _BLOCK, y / _BLOCK, blocks, _SURROUND_SIDE).ravel()
+    return np.log1p(view * np.float32(200 / (view.max() + 1))) / np.float32(2.5)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evstream.conditioner import Conditioner, FilterSettings
 from evstream.events import Events, Size
-from evstream.timeline import Timeline
 from evt_ros.debounce import Debouncer, Gesture
 from evt_ros.model import GestureModel
 from evt_ros.tokens import Window
@@ -27,17 +27,17 @@ class Recogniser:
     def __init__(self, model: GestureModel, size: Size, threshold: float = DEFAULT_THRESHOLD) -> None:
         self._model, self._size = model, size
         self._debouncer = Debouncer(model.labels, threshold)
-        self._timeline, self._tokeniser, self._memory = Timeline(), model.tokeniser(size), model.blank_memory()
+        self._timeline, self._tokeniser, self._memory = Conditioner(size, FilterSettings()), model.tokeniser(size), model.blank_memory()
 
     def feed(self, events: Events) -> list[Reading]:
         readings = []
         for run in self._timeline.runs(events.inside(self._size)):
-            readings += self._finish() if run is None else map(self._read, self._tokeniser.feed(run))
+            readings += self._finish() if run is None else map(self._read, self._tokeniser.feed(*run))
         return readings
 
     def flush(self) -> list[Reading]:
         """The stream has stopped: any gesture ends, and the next event starts afresh."""
-        self._timeline = Timeline()
+        self._timeline.restart()
         return self._finish()
 
     def _finish(self) -> list[Reading]:

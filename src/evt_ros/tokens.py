@@ -86,7 +86,8 @@ class Tokeniser:
         self._length = settings.window_us
         self._quiet_us = _FORGET_AFTER_US
 
-    def feed(self, events: Events) -> list[Window]:
+    def feed(self, events: Events, until: int | None = None) -> list[Window]:
+        """The windows that are complete. `until` says how far time has come, if beyond the events."""
         windows = []
         settings = self._settings
         while len(events):
@@ -99,6 +100,8 @@ class Tokeniser:
             events = events[taken:]
             if len(events) and (window := self._close(may_grow=True)):
                 windows.append(window)
+        while until is not None and self._start is not None and until >= self._start + self._length:
+            windows += filter(None, [self._close(may_grow=True)])
         return windows
 
     def finish(self) -> Window | None:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from evstream.events import Size
+from evstream.frames import turn
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,3 @@ def orientation(yaw: float, pitch: float, roll: float = 0.0) -> np.ndarray:
     ahead = np.array([math.cos(yaw) * math.cos(pitch), math.sin(yaw) * math.cos(pitch), math.sin(pitch)])
     right = np.array([math.sin(yaw), -math.cos(yaw), 0])
     return turn(0, 0, roll) @ np.stack([right, np.cross(ahead, right), ahead])
-
-
-def turn(x: float, y: float, z: float) -> np.ndarray:
-    """The matrix of a rotation vector."""
-    return cv2.Rodrigues(np.array([x, y, z], float))[0]

@@ -13,13 +13,14 @@ import cv2
 import numpy as np
 from numba import njit
 
-from evlayout_ros.simulation.camera import Camera, turn
+from evlayout_ros.simulation.camera import Camera
 from evlayout_ros.simulation.room import random_room
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import View, random_camera
 from evlayout_ros.wireframe import Wireframe
 from evstream.chance import Chance
 from evstream.events import Events, Size
+from evstream.frames import turn
 
 WINDOW_US = 10_000
 _VIEW_SIZE = Size(704, 528)

@@ -10,7 +10,8 @@ from evt_ros.network.attention import Attention
 from evt_ros.network.shape import Shape
 from evt_ros.tokens import TokenSettings
 
-_RETENTION = (0.3, 0.92)  # Per window, from the first latent vector to the last.
+_CONTEXT_WIDTH = 32
+_RETENTION = (0.3, 0.95)  # Per window, from the first latent vector to the last.
 
 
 def fourier_positions(patches: Size, bands: int) -> Tensor:
@@ -25,13 +26,20 @@ class PatchPreprocessing(nn.Module):
         width = shape.width
         self.positions = nn.Parameter(fourier_positions(settings.patches, shape.position_bands))
         self.project = nn.Sequential(nn.Linear(settings.token_size, shape.token_width), nn.GELU())
-        joined = shape.token_width + self.positions.shape[1] + settings.context_size
+        joined = shape.token_width + self.positions.shape[1]
+        self.context = None
+        if settings.context_size:
+            self.context = nn.Sequential(nn.Linear(settings.context_size, width), nn.GELU(), nn.Linear(width, _CONTEXT_WIDTH))
+            joined += _CONTEXT_WIDTH
         self.join = nn.Sequential(nn.Linear(joined, width), nn.GELU())
         self.refine = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
 
-    def forward(self, tokens: Tensor, positions: Tensor, context: Tensor) -> Tensor:
-        codes = self.positions.index_select(0, positions)
-        joined = self.join(torch.cat([self.project(tokens), codes, context], 1))
+    def forward(self, tokens: Tensor, positions: Tensor, contexts: Tensor, windows: Tensor) -> Tensor:
+        """`contexts` has a row per window, and `windows` says which one each token belongs to."""
+        parts = [self.project(tokens), self.positions.index_select(0, positions)]
+        if self.context:
+            parts.append(self.context(contexts).index_select(0, windows))
+        joined = self.join(torch.cat(parts, 1))
         return joined + self.refine(joined)
 
 
@@ -103,9 +111,9 @@ class EventTransformer(nn.Module):
         self.memory = LatentMemory(shape)
         self.classifier = Classifier(shape.width, classes)
 
-    def embed(self, tokens: Tensor, positions: Tensor, context: Tensor) -> Tensor:
+    def embed(self, tokens: Tensor, positions: Tensor, contexts: Tensor, windows: Tensor) -> Tensor:
         """Keys and values, a row per token. They need no memory, so training batches them all."""
-        return self.cross_attention.keys_values(self.preprocessing(tokens, positions, context))
+        return self.cross_attention.keys_values(self.preprocessing(tokens, positions, contexts, windows))
 
     def advance(self, state: Tensor, embedded: Tensor, bias: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The state after one more window, and the attention that its tokens got."""
@@ -119,6 +127,6 @@ class EventTransformer(nn.Module):
 
     def forward(self, tokens: Tensor, positions: Tensor, context: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """One window of one stream: class probabilities, the next state, attention per token."""
-        embedded = self.embed(tokens, positions, context.expand(tokens.shape[0], -1))
+        embedded = self.embed(tokens, positions, context[None], positions * 0)
         state, weights = self.advance(state[None], embedded[None])
         return self.classifier(self.pooled(state))[0].softmax(-1), state[0], weights.mean((0, 1, 2))

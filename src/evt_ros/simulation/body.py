@@ -29,16 +29,18 @@ class Limb(NamedTuple):
 class Body:
     def __init__(self, chance: Chance) -> None:
         self._girth = chance.between(0.8, 1.3)
-        self._hand = chance.between(0.88, 1.2)
+        self._hand = chance.between(0.9, 1.3)
         self._spread = chance.between(0.02, 0.3)
         shading = chance.between(0.05, 0.6)
 
         def cloth(brightness: float) -> Surface:
             return Surface(brightness, chance.log_between(0.02, 0.45), chance.log_between(0.7, 3), shading)
 
-        self._skin = Surface(chance.sign() * chance.between(0.3, 1.4), chance.between(0.02, 0.15), 3, shading)
-        self._shirt = cloth(chance.between(-1.5, 1.0) if chance.happens(0.7) else chance.around(0, 0.2))
+        self._skin = Surface(chance.sign() * chance.between(0.45, 1.5), chance.between(0.02, 0.15), 3, shading)
+        self._shirt = cloth(chance.between(-1.5, 1.0) if chance.happens(0.6) else chance.around(0.15, 0.25))
         self._trousers, self._hair = cloth(chance.between(-1.6, 0.4)), cloth(self._skin.brightness - chance.between(0, 1.4))
+        # A hand is nearer to the lamp than its forearm, and often far more visible.
+        self._forearm = self._skin._replace(brightness=self._skin.brightness * chance.one_of([1, chance.between(0.3, 1)]))
         self._sleeves = chance.one_of(["long", "short", "none"], [0.5, 0.42, 0.08])
 
     def limbs(self, arms: Arms, mover: Mover, stride: np.ndarray | None) -> tuple[list[Limb], np.ndarray]:
@@ -49,7 +51,7 @@ class Body:
         neck = (left - left.mean(0) + right - right.mean(0)) * chance.sign() * chance.log_between(0.004, 0.05)
         neck = neck + mover.wander(chance.between(0.2, 0.7)) * (1, 0.3, 1) * chance.log_between(0.001, 0.02)
         hips = neck * 0.4 + (0, -0.52, 0)
-        head = neck * 1.2 + mover.wander(0.7) * chance.log_between(0.0005, 0.008)
+        head = neck * 1.2 + mover.wander(0.7) * chance.log_between(0.001, 0.01)
         face = self._skin._replace(pattern=0.3)
         limbs = [
             Limb(neck + (0, 0, -0.02), head + (0, 0.1, -0.02), 0.05, 0.048, self._skin),
@@ -77,7 +79,7 @@ class Body:
         upper = self._skin if self._sleeves == "none" else self._shirt
         return [
             Limb(shoulder, elbow, 0.052 * girth, 0.043 * girth, upper),
-            Limb(elbow, wrist, 0.042 * girth, (0.033 if long else 0.027) * girth, self._shirt if long else self._skin),
+            Limb(elbow, wrist, 0.042 * girth, (0.033 if long else 0.027) * girth, self._shirt if long else self._forearm),
             *self._hand_limbs(wrist, unit(unit(wrist - elbow) + arm.bend), arm),
         ]
 

@@ -14,22 +14,22 @@ def wave(mover: Mover, left: bool) -> Arms:
     lift = chance.between(0.25, 1.5) if chance.happens(0.88) else chance.between(1.5, 2.4)
     forwards = chance.between(0.05, 1.15)
     phase = mover.phase(1.1, 3.2)
-    from_wrist = chance.happens(0.25)
-    reach = chance.between(0.04, 0.18) if from_wrist else chance.between(0.15, 0.7)
+    from_wrist = chance.happens(0.3)
+    reach = chance.between(0.05, 0.25) if from_wrist else chance.between(0.15, 0.7)
     swing = mover.varied(reach) * np.sin(phase)
     upper = vectors(math.sin(lift) * math.cos(forwards), -math.cos(lift), math.sin(lift) * math.sin(forwards))
     follows = chance.between(0.2, 0.7) if lift > 1.5 else chance.between(-0.3, 0.35)
     elbow = SHOULDER + UPPER_ARM * unit(upper + vectors(swing * follows, 0, 0))
-    lean = chance.between(-0.2, 0.35) + swing
-    wrist = elbow + FOREARM * unit(vectors(np.sin(lean), np.cos(lean), chance.between(0, 0.7)))
-    flap = (chance.between(0.4, 0.9) if from_wrist else chance.between(0, 0.7)) * np.sin(phase - chance.between(0, 1.1))
-    bend = vectors(flap, 0, chance.between(-0.4, 0.9))
+    lean = chance.between(-0.25, 0.35) + swing
+    wrist = elbow + FOREARM * unit(vectors(np.sin(lean), np.cos(lean), chance.between(0, 1)))
+    flap = (chance.between(0.5, 1.2) if from_wrist else chance.between(0, 0.7)) * np.sin(phase - chance.between(0, 1.1))
+    bend = vectors(flap, 0, chance.between(-0.5, 1.2))
     return mover.one_armed(mover.arm(wrist, elbow, bend, (-1, 0, chance.around(-0.1, 0.4)), chance.between(0.65, 1)), left)
 
 
 def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
     chance = mover.chance
-    radius = chance.between(0.13, 0.44)
+    radius = chance.between(0.15, 0.44)
     phase = mover.phase(0.6, 1.5 if radius > 0.28 else 2.1)
     # Seen by its owner, a clockwise left hand moves inwards at the top.
     outwards = np.sin(phase) * (-1 if clockwise == left else 1)

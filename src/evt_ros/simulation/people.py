@@ -137,7 +137,7 @@ def _random_framing(mover: Mover, size: Size, landmarks: np.ndarray) -> Framing:
     """Anywhere in the picture, from a third of its height to as close as the hands still fit."""
     chance, shorter = mover.chance, min(size)
     angles = {"turn": chance.around(0, 0.22), "tilt": chance.around(0, 0.13), "roll": chance.around(0, 0.06)}
-    distance = chance.log_between(1.0, 3.5)
+    distance = chance.log_between(0.95, 3.0)
     wrists = still_framing(mover, (0, 0), 1, distance, **angles).project(landmarks)[0][:, 1:]
     travel = np.linalg.norm(np.diff(wrists, axis=0), axis=2).sum(0)
     moving = wrists[:, travel > 0.2 * travel.max()].reshape(-1, 2)
@@ -146,6 +146,8 @@ def _random_framing(mover: Mover, size: Size, landmarks: np.ndarray) -> Framing:
     scale = min(chance.log_between(*span), 1.25 / (high - low).max()) * shorter
     slack = (np.array(size) - (high - low) * scale).clip(0)
     neck = np.array(size) / 2 - (low + high) / 2 * scale + slack * chance.arrays.uniform(-0.5, 0.5, 2)
+    if chance.happens(0.45) and scale < 0.85 * shorter:
+        neck = np.array([chance.around(0.5, 0.06), chance.between(0.3, 0.6)]) * size
     return still_framing(mover, tuple(neck), scale, distance, **angles)
 
 

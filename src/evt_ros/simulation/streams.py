@@ -43,17 +43,17 @@ def as_recorded(clip: Clip, chance: Chance) -> Clip:
     plenty = 9_000 * duration / 1e6
     if chance.happens(0.6) and len(events) > plenty:
         kept = chance.log_between(max(0.15, plenty / len(events)), 1)
-        events = events[np.flatnonzero(arrays.random(len(events), np.float32) < kept)]
+        events = events.where(arrays.random(len(events), np.float32) < kept)
     denoised = chance.happens(0.4)
     if denoised:
         cleaned = BackgroundFilter(size, int(chance.log_between(3_000, 30_000)), chance.count(1, 3))(events)
-        events = cleaned if len(cleaned) > 0.25 * len(events) else events
+        events = cleaned if len(cleaned) > max(0.25 * len(events), plenty / 2) else events
     quiet = denoised and chance.happens(0.7)
     hertz = chance.log_between(0.003, 0.05) if quiet else chance.log_between(0.05, 3.5)
     sources = [events, interference.background_noise(size, duration, hertz, chance, chance.between(0.3, 0.9))]
-    if chance.happens(0.25):
+    if chance.happens(0.2):
         sources.append(interference.hot_pixels(size, duration, chance.count(1, 25), chance.log_between(20, 1000), chance))
-    if chance.happens(0.1):
+    if chance.happens(0.07):
         sources.append(interference.flicker(size, duration, chance.one_of([100, 120]), chance.log_between(0.05, 2), chance))
     events = interference.mixed(*sources)
     polarity = chance.one_of(["true", "flipped", "useless"], [0.35, 0.35, 0.3])

@@ -34,7 +34,8 @@ def unrolled(network: EventTransformer, sequences: Sequence[Sequence[Window]], s
     embedded = network.embed(
         tensor(np.concatenate([window.tokens for window in windows])),
         tensor(np.concatenate([window.positions for window in windows])),
-        tensor(np.repeat([window.context for window in windows], counts, 0)),
+        tensor(np.stack([window.context for window in windows])),
+        tensor(np.arange(len(windows)).repeat(counts)),
     )
     padded = embedded.new_zeros(steps * batch * most, embedded.shape[1]).index_copy_(0, tensor(slots), embedded)
     bias = np.full(steps * batch * most, -1e4, np.float32)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evstream.chance import Chance
+from evstream.conditioner import Conditioner, FilterSettings
+from evstream.events import Events, Size
 from evt_ros.labels import NONE
 from evt_ros.simulation.people import FRAME_US, Clip
 from evt_ros.simulation.streams import as_recorded, excerpt, mirror_image
@@ -23,13 +25,19 @@ class Example:
     landmarks: np.ndarray  # Relative to each window's region; NaN where unknown.
 
 
+def windows_of(events: Events, size: Size, settings: TokenSettings) -> list[Window]:
+    """The windows that have tokens, filtered as a node would."""
+    tokeniser = Tokeniser(settings, size)
+    runs = filter(None, Conditioner(size, FilterSettings()).runs(events))
+    return [window for run in runs for window in tokeniser.feed(*run) if len(window.tokens)]
+
+
 def example_from(clip: Clip, settings: TokenSettings, labels: Sequence[str], steps: int, chance: Chance) -> Example:
     """Up to `steps` windows from a random start, mirrored or not, through a random camera."""
     clip = as_recorded(mirror_image(clip) if chance.happens(0.5) else clip, chance)
     length = (steps + 1) * settings.window_us
     start = chance.count(0, max(clip.duration - length, 0))
-    windows = Tokeniser(settings, clip.size).feed(excerpt(clip.events, start, start + length))
-    windows = [window for window in windows if len(window.tokens)][:steps]
+    windows = windows_of(excerpt(clip.events, start, start + length), clip.size, settings)[:steps]
     ends = np.array([window.end for window in windows], int)
     seconds = ends / 1e6
 
@@ -42,5 +50,5 @@ def example_from(clip: Clip, settings: TokenSettings, labels: Sequence[str], ste
 
     boxes = np.array([window.box for window in windows]).reshape(-1, 1, 4)
     landmarks = clip.landmarks[(ends // FRAME_US).clip(0, len(clip.landmarks) - 1)]
-    relative = ((landmarks - boxes[..., :2]) / boxes[..., 2:] * 2 - 1).clip(-1.5, 1.5)
+    relative = ((landmarks - boxes[..., :2]) / boxes[..., 2:] * 2 - 1).clip(-2, 2)
     return Example(windows, classes, weights, relative.reshape(-1, 6).astype(np.float32))

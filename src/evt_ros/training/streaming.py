@@ -34,7 +34,9 @@ class Recipe:
     stream_seconds: float = 2.6
     windows_per_example: int = 34
     pooled_streams: int = 1200
-    examples_per_stream: int = 4
+    examples_per_stream: int = 3
+    pooled_examples: int = 800
+    uses_per_example: int = 2
     validation_clips: int = 200
 
 
@@ -56,13 +58,15 @@ class StreamingTask:
         schedule, shape = self._recipe.schedule, self._recipe.network
         chance = Chance("training", schedule.seed, first_step)
         examples = (example for example in self.examples(chance) if len(example.windows) >= _LEAST_WINDOWS)
+        pool = ScenePool(examples.__next__, self._recipe.pooled_examples, self._recipe.uses_per_example, chance)
         state = torch.zeros(schedule.batch, shape.latents, shape.width, device=device)
         while True:
-            batch = [next(examples) for _ in range(schedule.batch)]
+            batch = [pool.draw() for _ in range(schedule.batch)]
             # Some examples inherit another's memory, which they must learn to let go of.
-            for example in batch[::3]:
-                example.windows[0] = replace(example.windows[0], forget=False)
-            states = unrolled(self.transformer, [example.windows for example in batch], state)
+            sequences = [list(example.windows) for example in batch]
+            for windows in sequences[::3]:
+                windows[0] = replace(windows[0], forget=False)
+            states = unrolled(self.transformer, sequences, state)
             state = states[-1].detach()
             yield self._losses_of(batch, states)
 

@@ -1,0 +1,1 @@
+"""Streaming decoders for event encodings, and the EVT3 encoder."""

@@ -1,0 +1,107 @@
+"""Prophesee's EVT3: 16-bit words, whose top four bits give the type."""
+
+import numpy as np
+from numba import njit
+
+from evstream.errors import InputError
+from evstream.events import MAX_EVENTS_AT_ONCE, Events, Size
+from evstream.samples import Trigger
+
+ADDR_Y, ADDR_X, VECT_BASE_X, VECT_12, VECT_8, TIME_LOW, TIME_HIGH, EXT_TRIGGER = 0, 2, 3, 4, 5, 6, 8, 10
+HIGH_US = 4096
+_STEPS_BACK = 10  # A fall of TIME_HIGH up to this is jitter; a larger one is a wrap.
+_NOWHERE = 1 << 14  # An address outside every sensor, so that its events are dropped.
+_NEEDS_HIGH, _NEEDS_LOW, _SYNCHRONISED = range(3)
+_LOWEST_BIT = np.array([(mask & -mask).bit_length() - 1 for mask in range(4096)], np.int8)
+
+
+@njit(cache=True, inline="always")
+def next_high(high: int, bits: int) -> int:
+    """The count of 4,096 microseconds, wraps included, after a TIME_HIGH word with these bits."""
+    return high + ((bits - high + _STEPS_BACK) & 4095) - _STEPS_BACK
+
+
+class Evt3Decoder:
+    """Takes a stream's words, cut anywhere. Time starts within 16.8 s of zero, as on the wire."""
+
+    def __init__(self, size: Size) -> None:
+        self._size = size
+        self._state = np.array([_NEEDS_HIGH, -1, 0, _NOWHERE, _NOWHERE, 0])
+
+    def resynchronise(self, elapsed_us: int) -> None:
+        """Words were lost. About how long ago the last ones were tells how often time has wrapped."""
+        high = self._state[1]
+        self._state[:] = _NEEDS_HIGH, high + elapsed_us // HIGH_US if high >= 0 else -1, 0, _NOWHERE, _NOWHERE, 0
+
+    def decode(self, words: np.ndarray) -> tuple[Events, list[Trigger]]:
+        most_events, most_triggers = _bounds(words)
+        if most_events > MAX_EVENTS_AT_ONCE:
+            raise InputError(f"{most_events} events in one packet; the limit is {MAX_EVENTS_AT_ONCE}")
+        events, triggers = Events.allocate(most_events + 1), np.empty((most_triggers, 3), np.int64)
+        count, trigger_count = _decode(words, self._state, *self._size, _LOWEST_BIT, *events.columns, triggers)
+        return events[:count], [Trigger(t, channel, bool(edge)) for t, channel, edge in triggers[:trigger_count].tolist()]
+
+
+@njit(cache=True)
+def _bounds(words: np.ndarray) -> tuple[int, int]:
+    events = triggers = np.uint32(0)
+    for i in range(len(words)):
+        word = np.uint32(words[i])
+        kind, bits = np.uint32(word >> 12), np.uint32(word & 0xFFF)
+        bits = np.uint32(bits - ((bits >> 1) & 0x555))
+        bits = np.uint32((bits & 0x333) + ((bits >> 2) & 0x333))
+        ones = np.uint32((bits + (bits >> 4) + (bits >> 8)) & 15)
+        events = np.uint32(events + (ones if kind >> 1 == VECT_12 >> 1 else np.uint32(kind == ADDR_X)))
+        triggers = np.uint32(triggers + np.uint32(kind == EXT_TRIGGER))
+    return int(events), int(triggers)
+
+
+@njit(cache=True)
+def _decode(
+    words: np.ndarray, state: np.ndarray, width: int, height: int, lowest_bit: np.ndarray,
+    t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray, triggers: np.ndarray,
+) -> tuple[int, int]:  # fmt: skip
+    phase, high, low, row, base, polarity = state
+    first = 0
+    while phase != _SYNCHRONISED and first < len(words):
+        kind, bits = words[first] >> 12, words[first] & 0xFFF
+        if kind == TIME_HIGH:
+            high = bits if high < 0 else high + ((bits - high + 2048) & 4095) - 2048
+            phase = _NEEDS_LOW
+        elif kind == TIME_LOW and phase == _NEEDS_LOW:
+            low, phase = bits, _SYNCHRONISED
+        elif kind == ADDR_Y:
+            row = bits & 0x7FF
+        first += 1
+
+    # The commonest words come in no order that a processor could predict, so they take no branch:
+    # every word writes an event, and only a real one moves the (unsigned, unchecked) index on.
+    count, trigger_count = np.uint64(0), 0
+    for word in words[first:]:
+        kind, bits, address = np.int64(word >> 12), np.int64(word & 0xFFF), np.int64(word & 0x7FF)
+        row = address if kind == ADDR_Y else row
+        low = bits if kind == TIME_LOW else low
+        time = high * HIGH_US + low
+        t[count], x[count], y[count], p[count] = time, address, row, bits >> 11
+        count += np.uint64((kind == ADDR_X) & (address < width) & (row < height))
+        if not (1 << kind) & (1 << VECT_BASE_X | 1 << VECT_12 | 1 << VECT_8 | 1 << TIME_HIGH | 1 << EXT_TRIGGER):
+            continue
+        if kind == VECT_BASE_X:
+            base, polarity = address, bits >> 11
+        elif kind <= VECT_8:
+            mask = bits if kind == VECT_12 else bits & 0xFF
+            while mask:
+                column = base + lowest_bit[np.uint64(mask)]
+                t[count], x[count], y[count], p[count] = time, column, row, polarity
+                count += np.uint64((column < width) & (row < height))
+                mask &= mask - 1
+            base += 12 if kind == VECT_12 else 8
+        elif kind == TIME_HIGH:
+            after = next_high(high, bits)
+            if after != high:
+                high, low = after, 0
+        else:
+            triggers[trigger_count] = time, bits >> 8, bits & 1
+            trigger_count += 1
+    state[:] = phase, high, low, row, base, polarity
+    return int(count), trigger_count

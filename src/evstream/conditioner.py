@@ -1,0 +1,68 @@
+"""What every stream goes through before an algorithm sees it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from evstream.events import Events, Size
+from evstream.filters import BackgroundFilter, FlickerFilter, HotPixelFilter
+from evstream.timeline import Timeline
+
+# Pixels are slow in the dark, so there a neighbour's event counts for longer.
+_BACKGROUND_MEMORY_US = (20_000, 50_000)
+
+
+@dataclass(frozen=True)
+class FilterSettings:
+    hot_pixels: bool = True
+    flicker: bool = True
+    background_below_lux: float = 15.0  # Without a light meter, only the highest setting applies.
+
+
+ALWAYS_LUX = 100_000.0
+
+
+class Run(NamedTuple):
+    """Filtered events, and how far time has come. It moves on even where all were removed."""
+
+    events: Events
+    until: int
+
+
+class Conditioner:
+    def __init__(self, size: Size, settings: FilterSettings) -> None:
+        self._size, self._settings = size, settings
+        self.lux: float | None = None
+        self.received = self.removed = 0
+        self.restart()
+
+    def restart(self) -> None:
+        self._timeline = Timeline()
+        self._forget()
+
+    def _forget(self) -> None:
+        self.hot, self.flicker = HotPixelFilter(self._size), FlickerFilter(self._size)
+        self._background: BackgroundFilter | None = None
+
+    def runs(self, events: Events) -> list[Run | None]:
+        """With None at each silence, where an algorithm is flushed."""
+        runs: list[Run | None] = []
+        for run in self._timeline.runs(events.inside(self._size)):
+            if run is None:
+                self._forget()
+            runs.append(None if run is None else Run(self._filtered(run), int(run.t[-1])))
+        return runs
+
+    def _filtered(self, events: Events) -> Events:
+        settings, count = self._settings, len(events)
+        if settings.hot_pixels:
+            events = self.hot(events)
+        if settings.flicker:
+            events = self.flicker(events)
+        limit = settings.background_below_lux
+        if limit >= ALWAYS_LUX or (self.lux is not None and self.lux < limit):
+            is_very_dark = self.lux is not None and self.lux < min(limit, FilterSettings.background_below_lux) / 3
+            self._background = self._background or BackgroundFilter(self._size, 0)
+            self._background.memory_us = _BACKGROUND_MEMORY_US[is_very_dark]
+            events = self._background(events)
+        self.received, self.removed = self.received + count, self.removed + count - len(events)
+        return events

@@ -1,0 +1,79 @@
+"""Messages to and from their CDR bytes, through rosbags. That is faster than rclpy's own classes."""
+
+import os
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from rosbags.interfaces import Nodetype
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from evstream.errors import InputError, one_line
+from evstream.messages.common import Fields
+from evstream.resources import PACKAGE, shipped
+
+_FOREIGN = {
+    "event_camera_msgs/msg/EventPacket": (
+        "std_msgs/Header header\nuint32 height\nuint32 width\nuint64 seq\nuint64 time_base\n"
+        "string encoding\nbool is_bigendian\nuint8[] events"
+    ),
+    "vision_msgs/msg/ObjectHypothesis": "string class_id\nfloat64 score",
+    "vision_msgs/msg/Classification": "std_msgs/Header header\nObjectHypothesis[] results",
+}
+_NUMPY_NAMES = {"byte": "uint8", "char": "uint8", "octet": "uint8"}
+
+
+@cache
+def typestore() -> Typestore:
+    distribution = os.environ.get("ROS_DISTRO", "jazzy").upper()
+    store = get_typestore(Stores.__members__.get(f"ROS2_{distribution}", Stores.LATEST))
+    own = {f"{PACKAGE}/msg/{path.stem}": path.read_text() for path in shipped("msg").glob("*.msg")}
+    store.register({name: kind for key, text in (_FOREIGN | own).items() for name, kind in get_types_from_msg(text, key).items()})
+    return store
+
+
+def serialise(kind: str, fields: Fields) -> bytes:
+    return bytes(typestore().serialize_cdr(_builder(kind)(fields), kind))
+
+
+def deserialise(kind: str, data: bytes, is_ros1: bool = False) -> Any:
+    try:
+        return typestore().deserialize_cdr(typestore().ros1_to_cdr(data, kind) if is_ros1 else data, kind)
+    except (SerdeError, AssertionError, IndexError, ValueError) as error:
+        raise InputError(f"a damaged {kind}: {one_line(error)}") from error
+
+
+@cache
+def _builder(kind: str) -> Callable[[Fields], Any]:
+    """Makes a message from the fields that are given, with zeros for the rest."""
+    store = typestore()
+    defaults: Fields = {}
+    converters: dict[str, Callable[[Any], Any]] = {}
+    node: Any
+    for name, node in store.fielddefs[kind][1]:
+        if node[0] == Nodetype.BASE:
+            defaults[name] = "" if node[1][0] == "string" else 0
+        elif node[0] == Nodetype.NAME:
+            converters[name] = _builder(node[1])
+            defaults[name] = converters[name]({})
+        else:
+            (item_type, item), length = node[1]
+            if item_type == Nodetype.NAME:
+                converters[name] = partial(_each, _builder(item))
+            elif item[0] != "string":
+                converters[name] = partial(np.asarray, dtype=_NUMPY_NAMES.get(item[0], item[0]))
+            defaults[name] = converters.get(name, list)([0] * length if node[0] == Nodetype.ARRAY else [])
+    message = store.types[kind]
+
+    def build(fields: Fields) -> Any:
+        given = {name: converters[name](value) if name in converters else value for name, value in fields.items()}
+        return message(**defaults | given)
+
+    return build
+
+
+def _each(build: Callable[[Fields], Any], items: list[Fields]) -> list[Any]:
+    return [build(item) for item in items]

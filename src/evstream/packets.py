@@ -1,0 +1,88 @@
+"""Turns a topic's EventPackets into one steady stream of events on one clock."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evstream.clock import Clock
+from evstream.codecs import mono
+from evstream.codecs.evt3 import Evt3Decoder
+from evstream.codecs.libcaer import decode_libcaer, decode_libcaer_cmp
+from evstream.errors import InputError
+from evstream.events import Events, Size
+from evstream.messages.common import nanoseconds
+from evstream.samples import Trigger
+from evstream.timeline import Steadier
+
+MAX_PACKET_BYTES = 32 << 20
+_RECORD_BYTES = {"evt3": 2, "libcaer_cmp": 2, "libcaer": 8, "mono": 8}
+_QUIET_NS = 1_000_000_000  # Drivers build no packets while nobody listens, and leave no gap in seq.
+_STAMP_BACK_NS = 250_000_000
+
+
+class Decoded(NamedTuple):
+    events: Events
+    triggers: list[Trigger]
+    size: Size
+    restarted: bool  # A bag looped, a driver restarted or the sensor changed.
+
+
+class _Seen(NamedTuple):
+    seq: int
+    stamp: int
+    size: Size
+    encoding: str
+
+
+class PacketStream:
+    """One per topic. After a restart, sensor time goes on from where it was, past a silence."""
+
+    def __init__(self) -> None:
+        self.clock = Clock()
+        self.lost = self.restarts = 0
+        self._steadier = Steadier()
+        self._last: _Seen | None = None
+        self._evt3 = Evt3Decoder(Size(1, 1))
+
+    def decode(self, packet: Any) -> Decoded:
+        """Raises `InputError` for a bad packet, which is then as good as lost."""
+        seen = _Seen(packet.seq, nanoseconds(packet.header.stamp), _checked_size(packet), packet.encoding)
+        restarted = self._follow(seen)
+        payload, triggers = np.asarray(packet.events), list[Trigger]()
+        if seen.encoding == "evt3":
+            raw, triggers = self._evt3.decode(payload.view("<u2"))
+        elif seen.encoding == "libcaer_cmp":
+            raw = decode_libcaer_cmp(payload.view("<u2"), packet.time_base // 1000).inside(seen.size)
+        elif seen.encoding == "libcaer":
+            raw = decode_libcaer(payload.view("<u4"), packet.time_base // 1000).inside(seen.size)
+        else:
+            raw = mono.decode_mono(payload.view(mono.RECORD), packet.time_base).inside(seen.size)
+        events = self._steadier(raw)
+        if len(events):
+            self.clock.observe(int(events.t[0]), seen.stamp)
+        shift = self._steadier.shift
+        return Decoded(events, [pulse._replace(t=pulse.t + shift) for pulse in triggers], seen.size, restarted)
+
+    def _follow(self, seen: _Seen) -> bool:
+        last, self._last = self._last, seen
+        restarted = last is not None and (seen.seq < last.seq or seen.stamp < last.stamp - _STAMP_BACK_NS or seen[2:] != last[2:])
+        if last is None or restarted:
+            self._evt3 = Evt3Decoder(seen.size)
+            if restarted:
+                self.restarts += 1
+                self._steadier.restart()
+        elif seen.seq > last.seq + 1 or seen.stamp > last.stamp + _QUIET_NS:
+            self.lost += max(seen.seq - last.seq - 1, 0)
+            self._evt3.resynchronise((seen.stamp - last.stamp) // 1000)
+        return restarted
+
+
+def _checked_size(packet: Any) -> Size:
+    length = len(packet.events)
+    if packet.encoding not in _RECORD_BYTES:
+        raise InputError(f"the encoding {packet.encoding[:40]!r} is not one of {', '.join(_RECORD_BYTES)}")
+    if packet.is_bigendian:
+        raise InputError("big-endian packets are not supported")
+    if length % _RECORD_BYTES[packet.encoding] or length > MAX_PACKET_BYTES:
+        raise InputError(f"{length} bytes are not a {packet.encoding} packet of at most {MAX_PACKET_BYTES >> 20} MiB")
+    return Size(packet.width, packet.height).checked()

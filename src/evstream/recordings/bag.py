@@ -1,0 +1,135 @@
+"""A bag's events, with the sensors that belong to them, on the events' clock."""
+
+from collections import deque
+from collections.abc import Iterator
+from os.path import commonprefix
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from evstream.codecs.legacy import LEGACY_TYPES, decode_legacy
+from evstream.errors import InputError
+from evstream.events import Size
+from evstream.frames import TransformTree
+from evstream.messages import topics
+from evstream.messages.common import nanoseconds
+from evstream.messages.sensors import calibration_from, frame_from, imu_from
+from evstream.messages.serialisation import deserialise
+from evstream.packets import PacketStream
+from evstream.recordings.bag_storage import BagStorage
+from evstream.recordings.recording import Recording
+from evstream.samples import Annotation, Frame, Illuminance, Mounting, Sample
+
+_PACKET_TYPES = (topics.EVENTS.type, "event_array_msgs/msg/EventArray")
+_COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+_ANNOTATION_TYPES = (topics.GESTURE_EVENTS.type, topics.WIREFRAME.type)
+_MOST_EARLY = 500  # Messages before the first events, which have no clock to go by yet.
+
+
+class BagRecording(Recording):
+    def __init__(self, path: Path, topic: str = "") -> None:
+        super().__init__(path)
+        self._storage = BagStorage(path, self.warn)
+        self.format = "ROS 1 bag" if self._storage.is_ros1 else "ROS 2 bag"
+        self.types = self._storage.types
+        self.topic = self._event_topic(topic)
+        self._is_legacy = self.types[self.topic] in LEGACY_TYPES
+        self.size, self._frame = self._sensor()
+
+        overlays = (topics.GESTURE_IMAGE.name, topics.LAYOUT_IMAGE.name)
+        self._image = self._nearest((topics.RGB_IMAGE.type, _COMPRESSED_IMAGE), overlays)
+        infos = [name for name, kind in self.types.items() if kind == topics.RGB_CAMERA_INFO.type]
+        self._event_infos = [name for name in infos if _folder(name) == _folder(self.topic)]
+        beside_image = _folder(self._image.removesuffix("/compressed")) if self._image else None
+        self._rgb_infos = [name for name in infos if _folder(name) == beside_image or (not self._image and name.endswith("/" + topics.RGB_CAMERA_INFO.name))]
+        annotations = [name for name, kind in self.types.items() if kind in _ANNOTATION_TYPES]
+        sensors = [self._nearest((topics.IMU.type,)), self._nearest((topics.ILLUMINANCE.type,)), self._image]
+        self._wanted = {self.topic, topics.TF_STATIC.name, *sensors, *self._event_infos, *self._rgb_infos, *annotations}
+
+    def _event_topic(self, chosen: str) -> str:
+        found = sorted(name for name, kind in self.types.items() if kind in _PACKET_TYPES + LEGACY_TYPES)
+        if not found:
+            raise InputError(f"it has no event topic, only: {', '.join(sorted(self.types)[:10]) or 'nothing'}")
+        matching = [name for name in found if not chosen or name.strip("/") == chosen.strip("/")]
+        if len(matching) != 1:
+            raise InputError(f"choose its event topic with --topic or bag_topic:= from {', '.join(found)}")
+        return matching[0]
+
+    def _nearest(self, kinds: tuple[str, ...], leave_out: tuple[str, ...] = ()) -> str:
+        """The topic of such a type whose name is most like the event topic's."""
+        names = sorted(name for name, kind in self.types.items() if kind in kinds and not name.endswith(leave_out))
+        return max(names, key=lambda name: ("image_raw" in name, len(commonprefix([name, self.topic]))), default="")
+
+    def _sensor(self) -> tuple[Size, str]:
+        problem = InputError("its event topic is empty")
+        for _, data in self._storage.messages([self.topic]):
+            try:
+                if self._is_legacy:
+                    array = decode_legacy(data, self._storage.is_ros1)
+                    return array.size, array.frame
+                packet = deserialise(topics.EVENTS.type, data, self._storage.is_ros1)
+                return PacketStream().decode(packet).size, packet.header.frame_id
+            except InputError as error:
+                problem = error
+        raise problem
+
+    def stored_samples(self) -> Iterator[Sample]:
+        stream, tree, mounted = PacketStream(), TransformTree(), set[bool]()
+        early: deque[tuple[str, Any]] = deque(maxlen=_MOST_EARLY)
+        for topic, data in self._storage.messages(self._wanted):
+            ours: list[Sample] = []
+            try:
+                if topic == self.topic:
+                    ours = self._events(stream, data)
+                elif topic == topics.TF_STATIC.name:
+                    tree.add(deserialise(topics.TF_STATIC.type, data, self._storage.is_ros1))
+                    mounted.clear()
+                else:
+                    early.append((topic, deserialise(self.types[topic], data, self._storage.is_ros1)))
+            except InputError as error:
+                self.warn(f"a message was skipped: {error}")
+            while early and (self._is_legacy or stream.clock.is_set):
+                name, message = early.popleft()
+                stamp = nanoseconds(message.header.stamp)
+                t = stamp // 1000 if self._is_legacy else stream.clock.to_sensor(stamp)
+                yield from self._mounting(name, message.header.frame_id, tree, mounted)
+                yield from self._beside(name, message, t)
+            yield from ours
+        if stream.lost:
+            self.warn(f"{stream.lost} event packets were lost when it was recorded")
+
+    def _events(self, stream: PacketStream, data: bytes) -> list[Sample]:
+        if self._is_legacy:
+            return [decode_legacy(data, self._storage.is_ros1).events]
+        decoded = stream.decode(deserialise(topics.EVENTS.type, data, self._storage.is_ros1))
+        if decoded.size != self.size:
+            raise InputError(f"the sensor changes from {self.size} to {decoded.size}")
+        return [*decoded.triggers, decoded.events]
+
+    def _mounting(self, topic: str, frame: str, tree: TransformTree, mounted: set[bool]) -> Iterator[Mounting]:
+        of_rgb = topic == self._image or topic in self._rgb_infos
+        if (of_rgb or self.types[topic] == topics.IMU.type) and of_rgb not in mounted:
+            mounted.add(of_rgb)
+            if (pose := tree.pose(frame, self._frame)) is not None:
+                yield Mounting(0, of_rgb, pose)
+
+    def _beside(self, topic: str, message: Any, t: int) -> Iterator[Sample]:
+        kind = self.types[topic]
+        if kind == topics.IMU.type:
+            yield imu_from(message, t)
+        elif kind == topics.ILLUMINANCE.type:
+            yield Illuminance(t, message.illuminance)
+        elif kind == topics.RGB_IMAGE.type:
+            yield frame_from(message, t)
+        elif kind == _COMPRESSED_IMAGE:
+            if len(message.data) and (pixels := cv2.imdecode(message.data, cv2.IMREAD_COLOR)) is not None:
+                yield Frame.of(t, pixels, "bgr8")
+        elif kind in _ANNOTATION_TYPES:
+            yield Annotation(t, _folder(topic).endswith("/truth"), message)
+        else:
+            yield from (calibration_from(message, t, of_rgb) for of_rgb, names in ((False, self._event_infos), (True, self._rgb_infos)) if topic in names)
+
+
+def _folder(topic: str) -> str:
+    return topic.rpartition("/")[0]

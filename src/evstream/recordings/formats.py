@@ -1,0 +1,63 @@
+"""Chooses the reader for a path."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from evstream.errors import InputError
+from evstream.recordings.aedat import open_aedat
+from evstream.recordings.arrays import NpyRecording, NpzRecording
+from evstream.recordings.hdf5 import Hdf5Recording
+from evstream.recordings.prophesee import DatRecording, RawRecording
+from evstream.recordings.recording import Recording, blaming
+from evstream.recordings.session import SessionRecording, is_session
+from evstream.recordings.text import TextRecording
+
+_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+_READERS: dict[str, Callable[[Path], Recording]] = {
+    ".raw": RawRecording,
+    ".dat": DatRecording,
+    ".aedat": open_aedat,
+    ".aedat4": open_aedat,
+    ".h5": Hdf5Recording,
+    ".hdf5": Hdf5Recording,
+    ".npz": NpzRecording,
+    ".npy": NpyRecording,
+    ".txt": TextRecording,
+    ".csv": TextRecording,
+    ".tsv": TextRecording,
+}
+
+
+def _is_bag(path: Path) -> bool:
+    if not path.is_dir():
+        return path.suffix.lower() in _BAG_SUFFIXES
+    if (path / "metadata.yaml").exists():
+        return True
+    # A killed recorder leaves only storage files, named after their folder.
+    stored = [file.name for file in path.iterdir() if file.suffix in _BAG_SUFFIXES[1:]]
+    return len(stored) == len(list(path.iterdir())) == 1 or (bool(stored) and all(name.startswith(path.name) for name in stored))
+
+
+def is_recording(path: Path) -> bool:
+    """By its name alone."""
+    return _is_bag(path) or is_session(path) or (path.is_file() and path.suffix.lower() in _READERS)
+
+
+def open_recording(path: Path, topic: str = "") -> Recording:
+    """`topic` chooses among the event topics of a bag."""
+    with blaming(path):
+        status = path.stat()
+        if not path.is_dir() and not status.st_size:
+            raise InputError("it is empty")
+        if not is_recording(path):
+            known = ", ".join([*_READERS, *_BAG_SUFFIXES])
+            raise InputError(f"not a recording; we read bag folders, Ev-Layout sessions and {known}")
+        if _is_bag(path):
+            # Only bags need the ROS types, which take a moment to load.
+            from evstream.recordings.bag import BagRecording
+
+            recording: Recording = BagRecording(path, topic)
+        else:
+            recording = SessionRecording(path, open_recording) if path.is_dir() else _READERS[path.suffix.lower()](path)
+        recording.size.checked()
+        return recording

@@ -1,0 +1,79 @@
+"""Prophesee's RAW (EVT2, EVT2.1, EVT3) and DAT files."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from evstream.codecs.evt2 import Evt2Decoder
+from evstream.codecs.evt3 import Evt3Decoder
+from evstream.errors import InputError
+from evstream.events import MAX_SIDE, Events, Size
+from evstream.recordings.columns import Unwrapper
+from evstream.recordings.headers import header_lines
+from evstream.recordings.recording import CHUNK_EVENTS, Recording
+from evstream.samples import Sample
+
+_PLUGIN_SIZES = {"gen4|imx636": Size(1280, 720), "genx320": Size(320, 320), "gen3": Size(640, 480), "gen1": Size(304, 240)}
+_DAT_EVENT_TYPES = (0, 12)
+
+
+def stated_size(header: str) -> Size | None:
+    """From any of the ways that Prophesee's tools have written it."""
+    if geometry := re.search(r"geometry (\d+)x(\d+)", header):
+        return Size(int(geometry[1]), int(geometry[2]))
+    width, height = (re.search(rf"\b{side}[ =](\d+)", header) for side in Size._fields)
+    if width and height:
+        return Size(int(width[1]), int(height[1]))
+    return next((size for plugin, size in _PLUGIN_SIZES.items() if re.search(f"plugin_name .*({plugin})", header)), None)
+
+
+class RawRecording(Recording):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        lines, self._offset = header_lines(path, b"% ", "end")
+        header = "\n".join(lines).lower()
+        if not (version := re.search(r"^(?:format evt|evt )(21|2\.1|2|3)(?:\.0)?\b", header, re.MULTILINE)):
+            raise InputError("its header does not name EVT2, EVT2.1 or EVT3")
+        self.format = "RAW EVT" + version[1].replace("21", "2.1")
+        self._halves_swapped = "endianness little" not in header.replace("=", " ")
+        self.size = stated_size(header) or self.size_from_events()
+
+    @property
+    def is_evt3(self) -> bool:
+        return self.format == "RAW EVT3"
+
+    def evt3_words(self) -> Iterator[np.ndarray]:
+        return self.records(self._offset, "<u2", 4 * CHUNK_EVENTS)
+
+    def stored_samples(self) -> Iterator[Sample]:
+        if self.is_evt3:
+            decoded = map(Evt3Decoder(Size(MAX_SIDE, MAX_SIDE)).decode, self.evt3_words())
+        elif self.format == "RAW EVT2":
+            decoded = map(Evt2Decoder().decode, self.records(self._offset, "<u4"))
+        else:
+            decoder, word = Evt2Decoder(), 0 if self._halves_swapped else 1
+            decoded = (decoder.decode(pair[:, word], pair[:, 1 - word]) for pair in self.records(self._offset, ("<u4", 2)))  # type: ignore[assignment]
+        for events, triggers in decoded:
+            yield from triggers
+            yield events
+
+
+class DatRecording(Recording):
+    format = "DAT"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        lines, self._offset = header_lines(path, b"% ", "end")
+        kind = np.fromfile(path, np.uint8, 2, offset=self._offset).tolist()
+        header = "\n".join(lines).lower()
+        if "version 2" not in header or kind not in [[event_type, 8] for event_type in _DAT_EVENT_TYPES]:
+            raise InputError("it is not a version 2 DAT file of change events")
+        self.size = stated_size(header) or self.size_from_events()
+
+    def stored_samples(self) -> Iterator[Events]:
+        unwrap = Unwrapper()
+        for records in self.records(self._offset + 2, ("<u4", 2)):
+            address = records[:, 1]
+            yield Events.of(unwrap(records[:, 0]), address & 0x3FFF, address >> 14 & 0x3FFF, address >> 28 & 1)

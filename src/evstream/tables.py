@@ -1,0 +1,91 @@
+"""Text tables as people save them: any separator, a title on top, empty rows, any letter case."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TextIO
+
+from evstream.errors import InputError
+
+SEPARATORS = ("\t", ";", "|", ",", " ")
+MICROSECONDS_PER = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
+_UNITS = {"ns": r"ns|nsecs?|nanos(econds?)?", "us": r"us|usecs?|micros(econds?)?", "ms": r"ms|msecs?|millis(econds?)?", "s": r"s|secs?|seconds?"}
+_MOST_BYTES = 64 << 20
+
+
+def open_text(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig")
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def heading(cell: str) -> tuple[str, str]:
+    """A column's name in lower case without punctuation, and its unit of time if it gives one."""
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower().replace("\u00b5", "u").replace("\u03bc", "u"))
+    unit = next((unit for unit, names in _UNITS.items() if len(words) > 1 and re.fullmatch(names, words[-1])), "")
+    return "".join(words[:-1] if unit else words), unit
+
+
+def columns_in(cells: list[str], wanted: Mapping[str, str]) -> dict[str, int] | None:
+    """Where each wanted column is, given a pattern for its name, if this row has them all."""
+    names = [heading(cell)[0] for cell in cells]
+    found = {key: [i for i, name in enumerate(names) if re.fullmatch(pattern, name)] for key, pattern in wanted.items()}
+    if not all(found.values()):
+        return None
+    if twice := next((places for places in found.values() if len(places) > 1), None):
+        raise InputError(f"the columns '{cells[twice[0]]}' and '{cells[twice[1]]}' mean the same; keep one")
+    return {key: places[0] for key, places in found.items()}
+
+
+class Table:
+    """A small table, whose header is the first row that names all the `wanted` columns."""
+
+    def __init__(self, path: Path, wanted: Mapping[str, str]) -> None:
+        self.path = path
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path} is larger than the {_MOST_BYTES >> 20} MiB that a table may have")
+        try:
+            with open_text(path) as file:
+                self._lines = file.readlines()
+            self._find_header(wanted)
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from error
+
+    def _find_header(self, wanted: Mapping[str, str]) -> None:
+        for number, line in enumerate(self._lines[:100], 1):
+            for separator in SEPARATORS:
+                cells = cells_of(line, separator)
+                if columns := columns_in(cells, wanted):
+                    self._header, self._separator, self._columns, self._width = number, separator, columns, len(cells)
+                    self.headings = {key: cells[index] for key, index in columns.items()}
+                    return
+        raise InputError(f"{self.path} has no header row with the columns {', '.join(wanted)}")
+
+    def rows(self) -> Iterator[tuple[str, dict[str, str]]]:
+        """Each row's place, for messages, and its wanted cells."""
+        for number, line in enumerate(self._lines[self._header :], self._header + 1):
+            cells = cells_of(line, self._separator)
+            where = f"{self.path}, line {number}"
+            if any(cells[self._width :]):
+                raise InputError(f"{where} has more cells than the header; put a cell with '{self._separator}' in quotes")
+            row = {key: cells[index] if index < len(cells) else "" for key, index in self._columns.items()}
+            if any(row.values()) and not line.lstrip().startswith("#") and row != self.headings:
+                yield where, row
+
+
+def number(cell: str, where: str) -> float:
+    """Takes a decimal point or comma, and refuses what could be read in two ways."""
+    text = re.sub(r"(?<=\d)[ \u00a0\u202f'_](?=\d{3})", "", cell).replace("\u2212", "-")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        raise InputError(f"{where}: '{cell}' could have a decimal comma or a thousands separator; write it with a point or with neither")
+    if re.fullmatch(r"[-+]?\d{1,3}((,\d{3}){2,}|(,\d{3})+\.\d+)", text):
+        text = text.replace(",", "")
+    elif re.fullmatch(r"[-+]?\d{1,3}((\.\d{3}){2,}|(\.\d{3})+,\d+)", text):
+        text = text.replace(".", "")
+    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", text):
+        raise InputError(f"{where}: '{cell[:40]}' is not a number")
+    return float(text.replace(",", "."))
