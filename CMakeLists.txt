@@ -19,8 +19,14 @@ endforeach()
 
 # `env` finds the Python of an active virtual environment, where the libraries without a rosdep key are.
 function(install_program name module destination)
-  file(GENERATE OUTPUT programs/${name}
-    CONTENT "#!/usr/bin/env python3\nfrom ${module} import main\n\nraise SystemExit(main())\n")
+  file(GENERATE OUTPUT programs/${name} CONTENT "#!/usr/bin/env python3
+import contextlib
+
+with contextlib.suppress(KeyboardInterrupt):
+    from ${module} import main
+
+    raise SystemExit(main())
+")
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/programs/${name} DESTINATION ${destination})
 endfunction()
 

@@ -18,13 +18,13 @@ from ament_index_python import PackageNotFoundError, get_package_prefix, get_pac
 
 _ATTRIBUTES = {
     "launch": set(),
-    "arg": {"name", "default", "value", "description"},
+    "arg": {"name", "default", "description"},
     "set_env": {"name", "value"},
     "group": {"if"},
     "include": {"file", "if"},
     "node": {"pkg", "exec", "name", "namespace", "args", "output", "respawn", "respawn_delay", "if"},
     "param": {"from"},
-    "remap": {"from", "to"},
+    "set_remap": {"from", "to"},
 }
 _INNERMOST = re.compile(r"\$\(([\w-]+) ?([^()]*)\)")
 _PATIENCE_SECONDS = 5
@@ -50,6 +50,7 @@ class Description:
     def __init__(self, arguments: dict[str, str]) -> None:
         self.processes: list[Process] = []
         self._variables, self._environment = arguments, dict(os.environ)
+        self._remaps: list[str] = []
 
     def include(self, path: Path) -> None:
         try:
@@ -70,13 +71,13 @@ class Description:
                     self._variables[element.attrib["name"]] = self._text(element.attrib["default"])
             elif element.tag == "set_env":
                 self._environment[element.attrib["name"]] = self._text(element.attrib["value"])
+            elif element.tag == "set_remap":
+                self._remaps = [*self._remaps, "-r", f"{element.attrib['from']}:={self._text(element.attrib['to'])}"]
             elif element.tag == "group":
-                outside = dict(self._variables), dict(self._environment)
+                outside = dict(self._variables), dict(self._environment), self._remaps
                 self._visit(element)
-                self._variables, self._environment = outside
+                self._variables, self._environment, self._remaps = outside
             elif element.tag == "include":
-                for argument in element:
-                    self._variables[argument.attrib["name"]] = self._text(argument.attrib["value"])
                 self.include(Path(self._text(element.attrib["file"])))
             elif element.tag == "node":
                 self.processes.append(self._node(element))
@@ -91,10 +92,9 @@ class Description:
         if namespace := self._text(node.get("namespace", "")):
             command += ["-r", "__ns:=/" + namespace.strip("/")]
         for child in node:
-            source = self._text(child.attrib["from"])
-            command += ["--params-file", source] if child.tag == "param" else ["-r", f"{source}:={self._text(child.attrib['to'])}"]
+            command += ["--params-file", self._text(child.attrib["from"])]
         delay = float(node.get("respawn_delay", 0)) if self._is_true(node.get("respawn", "false")) else None
-        return Process(name, command, dict(self._environment), delay)
+        return Process(name, command + self._remaps, dict(self._environment), delay)
 
     def _is_true(self, condition: str) -> bool:
         value = self._text(condition).strip().lower()

@@ -1,0 +1,1 @@
+"""The bridge node and its sources: recordings, cameras, an IMU and light meters."""

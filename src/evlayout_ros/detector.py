@@ -10,7 +10,7 @@ from evlayout_ros.representations import PATCH, Representation
 from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe
 from evstream.events import Events, Size
 from evstream.learning.model_file import ModelFile
-from evstream.learning.runtime import load_graphs
+from evstream.learning.runtime import load_graphs, loaded
 from evstream.settings import from_mapping
 
 TASK = "layout"
@@ -30,6 +30,9 @@ class Detector:
 
         graphs = load_graphs(model, device, build)
         self._fields, self._classifier = graphs["fields"], graphs["classifier"]
+        # This loads the kernels, and shows that the model's parts fit together.
+        t = np.arange(1000)
+        self(Events.of(t, t % 64, t // 16, t % 2), Size(64, 64))
 
     def __call__(self, events: Events, size: Size) -> Wireframe:
         """Every candidate with its score, in the sensor's pixels at the window's end."""
@@ -43,6 +46,11 @@ class Detector:
             return Wireframe()
         (classes,) = self._classifier(maps, proposals.lines[None].astype(np.float32))
         return _assembled(proposals, classes[0, :, 1:].astype(float))
+
+
+def load_detector(path: str = "", device: str = "cpu") -> Detector:
+    """The shipped model, where no path is given."""
+    return loaded(Path(path).expanduser() if path else SHIPPED_MODEL, TASK, lambda file: Detector(file, device))
 
 
 def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:

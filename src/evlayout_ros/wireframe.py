@@ -26,8 +26,23 @@ class Wireframe:
     junction_kinds: np.ndarray = _none(kind=int)
     junction_scores: np.ndarray = _none()
 
+    def end_junctions(self) -> np.ndarray:
+        """The index of the junction at each end of each line."""
+        if not len(self.lines):
+            return np.empty((0, 2), int)
+        return ((self.lines[:, :, None] - self.junctions) ** 2).sum(-1).argmin(-1)
+
     def scaled(self, x: float, y: float) -> Wireframe:
         return replace(self, lines=self.lines * (x, y), junctions=self.junctions * (x, y))
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """A wireframe whose lines and junctions have lasting ids."""
+
+    wireframe: Wireframe = field(default_factory=Wireframe)
+    line_ids: np.ndarray = _none(kind=int)
+    junction_ids: np.ndarray = _none(kind=int)
 
 
 def end_distances(lines: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The command line: offline runs, the demo, evaluation and training."""

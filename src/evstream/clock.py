@@ -17,9 +17,10 @@ class Clock:
     def __init__(self) -> None:
         self._origin: tuple[int, int] | None = None
         self._last_output = 0
-        self._forget()
+        self.restart()
 
-    def _forget(self) -> None:
+    def restart(self) -> None:
+        """The next pair starts a new line."""
         self._weight = self._latest = self._mean_x = self._mean_y = self._xx = self._xy = self._yy = 0.0
         self._slope = 1.0
 
@@ -28,9 +29,9 @@ class Clock:
         return self._origin is not None
 
     def observe(self, t: int, stamp: int) -> None:
-        if self._origin is None or abs(stamp - self.to_stamp(t)) > _JUMP_SECONDS * 1e9:
+        if self._origin is None or not self._weight or abs(stamp - self.to_stamp(t)) > _JUMP_SECONDS * 1e9:
             self._origin = t, stamp
-            self._forget()
+            self.restart()
         x, y = (t - self._origin[0]) / 1e6, (stamp - self._origin[1]) / 1e9
         kept = math.exp(-abs(x - self._latest) / _MEMORY_SECONDS)
         self._latest, self._weight = x, self._weight * kept + 1

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from evstream.events import Events, Size
 from evstream.filters import BackgroundFilter, FlickerFilter, HotPixelFilter
-from evstream.timeline import Timeline
+from evstream.health import Health
+from evstream.timeline import Steadier, Timeline
 
 # Pixels are slow in the dark, so there a neighbour's event counts for longer.
 _BACKGROUND_MEMORY_US = (20_000, 50_000)
@@ -66,3 +69,24 @@ class Conditioner:
             events = self._background(events)
         self.received, self.removed = self.received + count, self.removed + count - len(events)
         return events
+
+    def describe(self, health: Health) -> None:
+        share = self.removed / max(self.received, 1)
+        health.values |= {
+            "lux": "unknown" if self.lux is None else round(self.lux),
+            "hot pixels": self.hot.hot_pixels,
+            "flicker (Hz)": self.flicker.hertz,
+            "removed as noise (%)": round(100 * share, 1),
+        }
+        if share > 0.5:
+            health.report("most events are noise, hot pixels or flicker")
+        if self.lux is not None and self.lux < FilterSettings.background_below_lux:
+            health.report("it is too dark for full accuracy")
+        self.received = self.removed = 0
+
+
+def compile_filters() -> None:
+    """Loads the kernels that only a troubled stream needs, so that they do not stall one later."""
+    size, t = Size(2, 2), np.arange(0, 250_000, 50)
+    events = Events.of(t - 100 * (t % 1000 == 0), t // 50 % 2, t // 100 % 2, t // 5000 % 2)
+    Conditioner(size, FilterSettings(background_below_lux=ALWAYS_LUX)).runs(Steadier()(events))

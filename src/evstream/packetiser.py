@@ -8,6 +8,7 @@ from evstream.codecs.evt3_encoder import Evt3Cutter, Evt3Encoder, Piece
 from evstream.events import Events
 from evstream.messages.sensors import DEFAULT_PACKET_BYTES, Reading
 from evstream.samples import Annotation, Calibration, Frame, Mounting, Sample, Trigger
+from evstream.timeline import Steadier
 
 _MOST_WAITING_TRIGGERS = 10_000
 
@@ -68,3 +69,8 @@ class Packetiser:
 def due_time(reading: Reading) -> int:
     """When a reading is complete, and so can be sent."""
     return reading.end if isinstance(reading, Piece) else reading.t
+
+
+def compile_packetiser() -> None:
+    """Loads the kernels now, so that they do not stall the first packet."""
+    list(Packetiser().all_of([Steadier()(Events.of([0], [0], [0], [0]))]))

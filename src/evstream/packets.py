@@ -11,6 +11,8 @@ from evstream.codecs.libcaer import decode_libcaer, decode_libcaer_cmp
 from evstream.errors import InputError
 from evstream.events import Events, Size
 from evstream.messages.common import nanoseconds
+from evstream.messages.serialisation import deserialise, serialise
+from evstream.messages.topics import EVENTS
 from evstream.samples import Trigger
 from evstream.timeline import Steadier
 
@@ -24,7 +26,6 @@ class Decoded(NamedTuple):
     events: Events
     triggers: list[Trigger]
     size: Size
-    restarted: bool  # A bag looped, a driver restarted or the sensor changed.
 
 
 class _Seen(NamedTuple):
@@ -46,8 +47,8 @@ class PacketStream:
 
     def decode(self, packet: Any) -> Decoded:
         """Raises `InputError` for a bad packet, which is then as good as lost."""
-        seen = _Seen(packet.seq, nanoseconds(packet.header.stamp), _checked_size(packet), packet.encoding)
-        restarted = self._follow(seen)
+        seen = _seen(packet)
+        self._follow(seen)
         payload, triggers = np.asarray(packet.events), list[Trigger]()
         if seen.encoding == "evt3":
             raw, triggers = self._evt3.decode(payload.view("<u2"))
@@ -61,23 +62,31 @@ class PacketStream:
         if len(events):
             self.clock.observe(int(events.t[0]), seen.stamp)
         shift = self._steadier.shift
-        return Decoded(events, [pulse._replace(t=pulse.t + shift) for pulse in triggers], seen.size, restarted)
+        return Decoded(events, [pulse._replace(t=pulse.t + shift) for pulse in triggers], seen.size)
 
-    def _follow(self, seen: _Seen) -> bool:
+    def restarts_at(self, packet: Any) -> bool:
+        """Whether a bag has looped, a driver has restarted or the sensor has changed."""
+        return self._is_restart(_seen(packet))
+
+    def _is_restart(self, seen: _Seen) -> bool:
+        last = self._last
+        return last is not None and (seen.seq < last.seq or seen.stamp < last.stamp - _STAMP_BACK_NS or seen[2:] != last[2:])
+
+    def _follow(self, seen: _Seen) -> None:
+        restarted = self._is_restart(seen)
         last, self._last = self._last, seen
-        restarted = last is not None and (seen.seq < last.seq or seen.stamp < last.stamp - _STAMP_BACK_NS or seen[2:] != last[2:])
         if last is None or restarted:
             self._evt3 = Evt3Decoder(seen.size)
             if restarted:
                 self.restarts += 1
                 self._steadier.restart()
+                self.clock.restart()
         elif seen.seq > last.seq + 1 or seen.stamp > last.stamp + _QUIET_NS:
             self.lost += max(seen.seq - last.seq - 1, 0)
             self._evt3.resynchronise((seen.stamp - last.stamp) // 1000)
-        return restarted
 
 
-def _checked_size(packet: Any) -> Size:
+def _seen(packet: Any) -> _Seen:
     length = len(packet.events)
     if packet.encoding not in _RECORD_BYTES:
         raise InputError(f"the encoding {packet.encoding[:40]!r} is not one of {', '.join(_RECORD_BYTES)}")
@@ -85,4 +94,12 @@ def _checked_size(packet: Any) -> Size:
         raise InputError("big-endian packets are not supported")
     if length % _RECORD_BYTES[packet.encoding] or length > MAX_PACKET_BYTES:
         raise InputError(f"{length} bytes are not a {packet.encoding} packet of at most {MAX_PACKET_BYTES >> 20} MiB")
-    return Size(packet.width, packet.height).checked()
+    size = Size(packet.width, packet.height).checked()
+    return _Seen(packet.seq, nanoseconds(packet.header.stamp), size, packet.encoding)
+
+
+def compile_decoders() -> None:
+    """Loads every kernel now, so that none stalls the first packet."""
+    for encoding in _RECORD_BYTES:
+        fields = {"width": 1, "height": 1, "encoding": encoding, "events": np.zeros(8)}
+        PacketStream().decode(deserialise(EVENTS.type, serialise(EVENTS.type, fields)))

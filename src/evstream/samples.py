@@ -82,3 +82,4 @@ class Annotation:
 
 
 Sample = Events | Trigger | Imu | Illuminance | Frame | Calibration | Mounting | Annotation
+OTHER_SAMPLES = {Trigger: "triggers", Imu: "IMU samples", Illuminance: "illuminance samples", Frame: "frames", Annotation: "labels or results"}

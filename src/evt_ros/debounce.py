@@ -28,17 +28,16 @@ class Gesture:
 class Debouncer:
     """A gesture starts once its score has stayed above `threshold`, and ends once it stays low."""
 
-    def __init__(self, labels: Sequence[str], threshold: float) -> None:
-        self._labels, self.threshold = labels, threshold
-        self._next_id = 1
+    def __init__(self, labels: Sequence[str], first_id: int = 1) -> None:
+        self._labels, self._next_id = labels, first_id
         self._sure_us = self._doubt_us = self._leader = self._leader_since = -1
         self.current: Gesture | None = None
 
-    def update(self, window: Window, scores: np.ndarray) -> list[Gesture]:
+    def update(self, window: Window, scores: np.ndarray, threshold: float) -> list[Gesture]:
         length, leader = window.end - window.start, int(scores.argmax())
         if leader != self._leader or scores[leader] < _ONSET_SCORE:
             self._leader, self._leader_since, self._sure_us = leader, window.start, 0
-        self._sure_us = self._sure_us + length if scores[leader] >= self.threshold else 0
+        self._sure_us = self._sure_us + length if scores[leader] >= threshold else 0
         label = self._labels[leader]
         is_confirmed = self._sure_us >= _CONFIRM_US and label != NONE
 

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from evstream.errors import InputError
 from evstream.events import Size
 from evstream.learning.model_file import ModelFile
-from evstream.learning.runtime import load_graphs
+from evstream.learning.runtime import load_graphs, loaded
 from evstream.settings import from_mapping
 from evt_ros.labels import NONE
 from evt_ros.network.shape import Shape
@@ -30,6 +31,12 @@ class GestureModel:
             return EventTransformer(self._shape, self.settings, len(file.labels))
 
         self._step = load_graphs(file, device, build)["network"]
+        # A model whose parts do not fit together fails here, not in the middle of a stream.
+        settings = self.settings
+        tokens, context = np.zeros((1, settings.token_size), np.float32), np.zeros(settings.context_size, np.float32)
+        last_patch = np.array([settings.patches.width * settings.patches.height - 1])
+        if self._step(tokens, last_patch, context, self.blank_memory())[0].shape != (len(file.labels),):
+            raise InputError("its labels do not match its network")
 
     def tokeniser(self, size: Size) -> Tokeniser:
         return Tokeniser(self.settings, size)
@@ -47,3 +54,8 @@ class GestureModel:
         if len(scores) < len(self.labels):
             scores = np.append(scores, np.float32(0))
         return scores, memory, attention
+
+
+def load_model(path: str = "", device: str = "cpu") -> GestureModel:
+    """The shipped model, where no path is given."""
+    return loaded(Path(path).expanduser() if path else SHIPPED_MODEL, TASK, lambda file: GestureModel(file, device))

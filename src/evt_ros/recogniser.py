@@ -1,16 +1,23 @@
 """From a stream of events to gestures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evstream.conditioner import Conditioner, FilterSettings
+from evstream.algorithm import Algorithm
+from evstream.conditioner import Run
 from evstream.events import Events, Size
+from evstream.health import ERROR, Health
+from evstream.motion import TurnRate
+from evstream.samples import Imu, Sample
 from evt_ros.debounce import Debouncer, Gesture
+from evt_ros.labels import NONE
 from evt_ros.model import GestureModel
+from evt_ros.mounting import UprightView
+from evt_ros.parameters import GestureParameters
 from evt_ros.tokens import Window
 
-DEFAULT_THRESHOLD = 0.9
+_SETTLE_US = 250_000  # After a turn, until the trails have let go of it.
 
 
 @dataclass(frozen=True)
@@ -21,33 +28,57 @@ class Reading:
     scores: np.ndarray
     attention: np.ndarray
     changes: list[Gesture]
+    label: str  # The gesture that is under way afterwards.
 
 
-class Recogniser:
-    def __init__(self, model: GestureModel, size: Size, threshold: float = DEFAULT_THRESHOLD) -> None:
-        self._model, self._size = model, size
-        self._debouncer = Debouncer(model.labels, threshold)
-        self._timeline, self._tokeniser, self._memory = Conditioner(size, FilterSettings()), model.tokeniser(size), model.blank_memory()
+class Recogniser(Algorithm[Reading]):
+    def __init__(self, model: GestureModel, size: Size, settings: GestureParameters | None = None, first_id: int = 1) -> None:
+        self.model, self.settings = model, settings or GestureParameters()
+        super().__init__(size, self.settings.filters)
+        self.view = UprightView(size, self.settings)
+        self._debouncer = Debouncer(model.labels, first_id)
+        self._tokeniser, self._memory = model.tokeniser(self.view.size), model.blank_memory()
+        self._turn_rate = TurnRate()
+        self._turning = range(0)
+        self._suppressed = 0
 
-    def feed(self, events: Events) -> list[Reading]:
-        readings = []
-        for run in self._timeline.runs(events.inside(self._size)):
-            readings += self._finish() if run is None else map(self._read, self._tokeniser.feed(*run))
-        return readings
-
-    def flush(self) -> list[Reading]:
-        """The stream has stopped: any gesture ends, and the next event starts afresh."""
-        self._timeline.restart()
-        return self._finish()
+    def _advance(self, run: Run) -> list[Reading]:
+        return [self._read(window) for window in self._tokeniser.feed(self.view.events(run.events), run.until)]
 
     def _finish(self) -> list[Reading]:
         if (window := self._tokeniser.finish()) is None:
             return []
-        self._tokeniser = self._model.tokeniser(self._size)
+        self._tokeniser = self.model.tokeniser(self.view.size)
         reading = self._read(window)
-        reading.changes.extend(self._debouncer.flush(window.end))
-        return [reading]
+        return [replace(reading, changes=reading.changes + self._on_sensor(self._debouncer.flush(window.end)), label=NONE)]
+
+    def _note(self, sample: Sample) -> list[Reading]:
+        if isinstance(sample, Imu) and 0 < self.settings.max_turn_rate < self._turn_rate.update(sample):
+            self._turning = range(self._turning.start if sample.t in self._turning else sample.t, sample.t + _SETTLE_US)
+        return []
 
     def _read(self, window: Window) -> Reading:
-        scores, self._memory, attention = self._model.step(window, self._memory)
-        return Reading(window, scores, attention, self._debouncer.update(window, scores))
+        if window.end in self._turning:
+            window = replace(window, tokens=window.tokens[:0], positions=window.positions[:0], forget=True)
+            self._suppressed += 1
+        scores, self._memory, attention = self.model.step(window, self._memory)
+        changes = self._on_sensor(self._debouncer.update(window, scores, self.settings.threshold))
+        current = self._debouncer.current
+        return Reading(window, scores, attention, changes, current.label if current else NONE)
+
+    def _on_sensor(self, gestures: list[Gesture]) -> list[Gesture]:
+        return [replace(gesture, box=self.view.on_sensor(gesture.box)) for gesture in gestures]
+
+    def describe(self, health: Health) -> None:
+        super().describe(health)
+        if self._suppressed:
+            health.report("the camera is turning, so no gestures are reported")
+        if not self.view.is_on_sensor:
+            health.report(f"region_of_interest lies outside the {self.size} sensor", ERROR)
+        self._suppressed = 0
+
+
+def compile_recogniser(model: GestureModel) -> None:
+    """Loads every kernel now, so that none stalls the first window."""
+    t = np.arange(0, 150_000, 50)
+    Recogniser(model, Size(64, 64)).take(Events.of(t, t // 50 % 20, t // 1000 % 20, t % 2))

@@ -17,9 +17,10 @@ from numba import njit
 from evlayout_ros.simulation.camera import Camera, orientation
 from evlayout_ros.simulation.renderer import render
 from evlayout_ros.simulation.room import Room
-from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe
+from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Tracked, Wireframe
 from evstream.chance import Chance
 from evstream.events import Size
+from evstream.lens import points_along, spans_within
 
 _LEAST_UNCOVERED = 0.2
 _SHORTEST_LINE = 0.035  # Of the picture's side.
@@ -34,6 +35,7 @@ class View:
     lines: np.ndarray  # The parts that no wall hides, relative to the camera's position.
     line_kinds: np.ndarray
     cut_ends: np.ndarray
+    line_ids: np.ndarray
 
     @classmethod
     def of(cls, room: Room, camera: Camera) -> View:
@@ -44,23 +46,24 @@ class View:
             camera,
             cv2.GaussianBlur(picture, (3, 3), 0.7),
             furniture[::_MASK_STEP, ::_MASK_STEP].copy(),
-            _between(room.lines[owners] - camera.position, spans),
+            points_along(room.lines[owners] - camera.position, spans),
             room.line_kinds[owners],
             spans != (0, 1),
+            8 * owners + np.arange(len(owners)) - np.searchsorted(owners, owners) + 1,
         )
 
-    def labels(self, camera: Camera) -> Wireframe:
-        lines = self.lines @ (camera.matrix @ camera.rotation).T
-        spans = _inside_picture(lines, camera.size)
+    def labels(self, camera: Camera) -> Tracked:
+        lines, (width, height) = self.lines @ (camera.matrix @ camera.rotation).T, camera.size
+        spans = spans_within(lines, np.array([(1, 0, 0), (0, 1, 0), (-1, 0, width), (0, -1, height)]))
         visible = spans[:, 0] < spans[:, 1]
-        ends = _between(lines[visible], spans[visible])
+        ends = points_along(lines[visible], spans[visible])
         pixels = ends[..., :2] / ends[..., 2:]
         long = np.linalg.norm((pixels[:, 0] - pixels[:, 1]) / camera.size, axis=1) > _SHORTEST_LINE
         kept = long & (self._uncovered_share(pixels, camera) >= _LEAST_UNCOVERED)
         pixels = pixels[kept]
         cut = (self.cut_ends | (spans != (0, 1)))[visible][kept]
         junctions, first = np.unique(pixels.reshape(-1, 2).round(2), axis=0, return_index=True)
-        return Wireframe(
+        wireframe = Wireframe(
             pixels,
             self.line_kinds[visible][kept],
             np.ones(len(pixels)),
@@ -68,9 +71,11 @@ class View:
             np.where(cut.ravel()[first], ENDPOINT, INTERSECTION),
             np.ones(len(junctions)),
         )
+        ids = self.line_ids[visible][kept]
+        return Tracked(wireframe, ids, (2 * ids[:, None] + (0, 1)).ravel()[first])
 
     def _uncovered_share(self, lines: np.ndarray, camera: Camera) -> np.ndarray:
-        points = _between(lines, np.linspace(0, 1, 16)[None])
+        points = points_along(lines, np.linspace(0, 1, 16)[None])
         homography = camera.homography_to(self.camera)
         own = points @ homography[:, :2].T + homography[:, 2]
         cells = (own[..., :2] / own[..., 2:] / _MASK_STEP).astype(int)
@@ -90,20 +95,6 @@ def random_camera(room: Room, chance: Chance, size: Size, field_of_view: float) 
     height = chance.between(0.25, 1.0) if on_robot else chance.between(1.1, 1.85)
     pitch = chance.around(0.08, 0.1) if on_robot else chance.between(-0.4, 0.5)
     return Camera(np.array([x, y, height]), orientation(yaw, pitch), size, field_of_view)
-
-
-def _between(lines: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    return lines[:, :1] + (lines[:, 1:] - lines[:, :1]) * shares[..., None]
-
-
-def _inside_picture(lines: np.ndarray, size: Size) -> np.ndarray:
-    """From where to where each line, in homogeneous pixels, is inside all four borders."""
-    borders = np.array([(1, 0, 0), (0, 1, 0), (-1, 0, size.width), (0, -1, size.height)])
-    start, end = np.moveaxis(lines @ borders.T, 1, 0)
-    crossing = start / np.where(start == end, 1e-12, start - end)
-    enters = np.where(start < 0, np.where(end < 0, 1, crossing), 0).max(1)
-    leaves = np.where(end < 0, np.where(start < 0, 0, crossing), 1).min(1)
-    return np.stack([enters, leaves], 1)
 
 
 @njit(cache=True, error_model="numpy")

@@ -1,7 +1,8 @@
 """Runs a model's graphs: through ONNX Runtime on a CPU, through PyTorch on a GPU."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,16 @@ from evstream.extras import require
 from evstream.learning.model_file import ModelFile
 
 Graph = Callable[..., list[np.ndarray]]
+T = TypeVar("T")
+
+
+def loaded(path: Path, task: str, make: Callable[[ModelFile], T]) -> T:
+    """What `make` builds from a model file. It should run the model once, to show that it works."""
+    file = ModelFile.load(path, task)
+    try:
+        return make(file)
+    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+        raise InputError(f"cannot run the model {path}: {one_line(error)}") from error
 
 
 def load_graphs(model: ModelFile, device: str, build_network: Callable[[], Any]) -> dict[str, Graph]:
@@ -46,10 +57,7 @@ def _onnx_graph(graph: bytes) -> Graph:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # More threads spin, and take the other nodes' cores.
     options.log_severity_level = 4
-    try:
-        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-    except Exception as error:  # Its errors share no narrower base class.
-        raise InputError(f"ONNX Runtime cannot load the model: {one_line(error)}") from error
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     # The exporter drops inputs that a network does not use, so they are matched by position.
     inputs = [(int(given.name.rpartition("_")[2]), given.name) for given in session.get_inputs()]
     return lambda *arrays: session.run(None, {name: arrays[index] for index, name in inputs})

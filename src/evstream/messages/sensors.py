@@ -25,7 +25,11 @@ class SensorMessages:
 
     def restart(self) -> None:
         """Tells subscribers, by a sequence number that falls, that the stream begins anew."""
-        self._seq = 0 if self._seq > 1 else 1 << 32
+        self._seq = 0
+
+    def skip(self) -> None:
+        """Tells subscribers, by a gap, that events were lost."""
+        self._seq += 1
 
     def of(self, reading: Reading, stamp: int) -> tuple[Topic, Fields]:
         match reading:

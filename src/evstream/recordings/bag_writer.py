@@ -9,12 +9,13 @@ from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, Qo
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from evstream.events import Size
-from evstream.messages.common import Fields, Topic
+from evstream.messages import topics
+from evstream.messages.common import Fields, Topic, nanoseconds, time_fields
 from evstream.messages.sensors import Reading, SensorMessages
 from evstream.messages.serialisation import serialise, typestore
 from evstream.outputs import refuse_existing
 from evstream.packetiser import Packetiser, due_time
-from evstream.samples import Sample
+from evstream.samples import Annotation, Sample
 
 _NEVER = QosTime(9223372036, 854775807)
 
@@ -63,6 +64,8 @@ class SensorBagWriter(BagWriter):
         return (t + self._shift) * 1000
 
     def add(self, sample: Sample) -> None:
+        if isinstance(sample, Annotation) and sample.is_truth:
+            self._store_truth(sample)
         for reading in self._packetiser.add(sample):
             self._store(reading)
 
@@ -70,6 +73,14 @@ class SensorBagWriter(BagWriter):
         for reading in self._packetiser.finish():
             self._store(reading)
         super().close()
+
+    def _store_truth(self, truth: Annotation) -> None:
+        message, stamp = truth.message, self.stamp(truth.t)
+        moved = stamp - nanoseconds(message.header.stamp)
+        for time in (message.header.stamp, *([message.onset] if hasattr(message, "onset") else [])):
+            time.sec, time.nanosec = time_fields(nanoseconds(time) + moved).values()
+        topic = topics.TRUE_GESTURES if hasattr(message, "onset") else topics.TRUE_LAYOUT
+        self.write(topic, bytes(typestore().serialize_cdr(message, topic.type)), stamp)
 
     def _store(self, reading: Reading) -> None:
         self.write(*self._messages.of(reading, self.stamp(reading.t)), self.stamp(due_time(reading)))

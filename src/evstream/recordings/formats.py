@@ -38,6 +38,10 @@ def _is_bag(path: Path) -> bool:
     return len(stored) == len(list(path.iterdir())) == 1 or (bool(stored) and all(name.startswith(path.name) for name in stored))
 
 
+def is_recording_name(path: Path) -> bool:
+    return path.suffix.lower() in (*_READERS, *_BAG_SUFFIXES)
+
+
 def is_recording(path: Path) -> bool:
     """By its name alone."""
     return _is_bag(path) or is_session(path) or (path.is_file() and path.suffix.lower() in _READERS)

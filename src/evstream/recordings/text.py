@@ -17,6 +17,10 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _LONGEST_LINE = 1000
 
 
+class NotEventsError(InputError):
+    """Text about something else, such as notes or labels."""
+
+
 class TextRecording(Recording):
     format = "text"
 
@@ -43,7 +47,7 @@ class TextRecording(Recording):
                     elif line[0] not in "#%" and (places := self._numeric_places(cells)):
                         self._places = places
                         return stated
-        raise InputError("it has no rows of t, x, y and p")
+        raise NotEventsError(f"{self.path} has no rows of t, x, y and p")
 
     def _numeric_places(self, cells: list[str]) -> tuple[int, ...]:
         """The columns to load, if this is a row of events."""

@@ -22,7 +22,7 @@ def gesture_clips(split: str, count: int) -> Iterator[Clip]:
 
 def started_gestures(model: GestureModel, events: Events, size: Size) -> list[Gesture]:
     recogniser = Recogniser(model, size)
-    readings = recogniser.feed(events) + recogniser.flush()
+    readings = recogniser.take(events) + recogniser.flush()
     return [change for reading in readings for change in reading.changes if change.started]
 
 

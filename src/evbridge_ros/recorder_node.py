@@ -1,0 +1,57 @@
+"""Records the sensors and the results. The bag stays readable if the process is killed."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from evbridge_ros.parameters import RecorderParameters
+from evbridge_ros.publishing import QUEUE_DEPTHS
+from evnode.managed_node import ManagedNode, run_node
+from evstream.errors import InputError
+from evstream.health import ERROR, Health
+from evstream.messages import topics
+from evstream.messages.common import Topic
+from evstream.recordings.bag_writer import BagWriter
+
+# The overlays are left out: they are large, and are drawn only while someone listens.
+_RESULTS = (topics.GESTURE_EVENTS, topics.GESTURE_LABEL, topics.GESTURE_SCORES, topics.WIREFRAME, topics.MARKERS)
+_FLUSH_SECONDS = 0.25
+
+
+class RecorderNode(ManagedNode[RecorderParameters]):
+    def __init__(self) -> None:
+        super().__init__("recorder", RecorderParameters)
+        self._messages, self._problem = 0, ""
+
+    def prepare(self) -> None:
+        if not self.settings.bag:
+            raise InputError("set the parameter bag to the folder to write")
+        self._bag = BagWriter(Path(self.settings.bag).expanduser())
+        self.undo_prepare.callback(self._guarded, self._bag.close)
+
+    def start(self) -> None:
+        # The bridge starts once the events have their listeners, so those are subscribed to last.
+        for topic in (*_RESULTS, topics.TF_STATIC, topics.DIAGNOSTICS, *reversed(QUEUE_DEPTHS)):
+            stored = topic._replace(name=self.resolve_topic_name(topic.name))
+            self.listen(topic, partial(self._store, stored), 30 if topic == topics.RGB_IMAGE else 500)
+        self.every(_FLUSH_SECONDS, partial(self._guarded, self._bag.flush))
+
+    def _store(self, topic: Topic, data: bytes, waited: int) -> None:
+        self._messages += 1
+        self._guarded(partial(self._bag.write, topic, data, self.get_clock().now().nanoseconds - waited))
+
+    def _guarded(self, write: Callable[[], None]) -> None:
+        if not self._problem:
+            try:
+                write()
+            except OSError as error:
+                self._problem = f"recording has stopped: {error.strerror}"
+
+    def describe(self, health: Health) -> None:
+        health.values["messages"] = self._messages
+        if self._problem:
+            health.report(self._problem, ERROR)
+
+
+def main() -> int:
+    return run_node(RecorderNode)

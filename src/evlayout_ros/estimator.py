@@ -1,0 +1,129 @@
+"""From events, and whatever other sensors there are, to a tracked layout."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evlayout_ros.detector import Detector
+from evlayout_ros.metric import Placement, place
+from evlayout_ros.parameters import LayoutParameters
+from evlayout_ros.tracker import Tracker
+from evlayout_ros.windowing import Windows, scene_motion
+from evlayout_ros.wireframe import Tracked
+from evstream.algorithm import Algorithm
+from evstream.conditioner import Run
+from evstream.events import Events, Size
+from evstream.health import Health
+from evstream.lens import Lens
+from evstream.motion import Gyro
+from evstream.samples import Calibration, Frame, Imu, Mounting, Sample
+
+_RGB_STALE_US = 500_000
+_FULL_EVIDENCE = 0.15  # Of a full window's events, on edges.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    t: int
+    size: Size
+    tracked: Tracked
+    placement: Placement | None
+    degraded: bool
+    is_for_frame: bool = False
+
+
+class LayoutEstimator(Algorithm[Estimate]):
+    """Gives an estimate for each RGB frame or, while there are none, for each window."""
+
+    def __init__(self, detector: Detector, size: Size, settings: LayoutParameters | None = None, first_id: int = 1) -> None:
+        self.detector, self.settings = detector, settings or LayoutParameters()
+        super().__init__(size, self.settings.filters)
+        self.tracker = Tracker(Lens.assumed(size), first_id)
+        self.window = Events.allocate()
+        self.skip_detections = False  # Only a live node that is behind sets this.
+        self.calibrations: dict[bool, Calibration] = {}  # By `of_rgb`, as are the mountings.
+        self.mountings = {of_rgb: pose for of_rgb in (False, True) if (pose := self.settings.mounting(of_rgb)) is not None}
+        self.detections = self.skipped = 0
+        self._windows = self._new_windows()
+        self._frame_times: deque[int] = deque(maxlen=16)
+        self._now = self._skipped_before = 0
+        self._has_imu = self._rgb_has_stopped = False
+
+    def _new_windows(self) -> Windows:
+        return Windows(self.size, round(1e6 / self.settings.detection_rate))
+
+    def _advance(self, run: Run) -> list[Estimate]:
+        return [estimate for tick in self._windows.ticks(run) for estimate in self._look(tick)]
+
+    def _finish(self) -> list[Estimate]:
+        end, self.skip_detections = self._windows.open_end, False
+        estimates = [] if end is None else self._look(end)
+        self._windows = self._new_windows()
+        self.tracker.hold(self._now)
+        return estimates
+
+    def _look(self, t: int) -> list[Estimate]:
+        self._now = t
+        if self.skip_detections:
+            self.skipped += 1
+        else:
+            self.window = self._windows.ending_at(t)
+            if on_edges := scene_motion(self.window, self.size):
+                evidence = min(on_edges / (_FULL_EVIDENCE * self._windows.wanted), 1)
+                self.tracker.update(t, self.detector(self.window, self.size), evidence, self.settings.threshold)
+                self.detections += 1
+            else:
+                self.tracker.hold(t)
+        self._rgb_has_stopped = bool(self._frame_times) and abs(t - self._frame_times[-1]) > _RGB_STALE_US
+        return [self.estimate_at(t)] if self._rgb_has_stopped or not self._frame_times else []
+
+    def _note(self, sample: Sample) -> list[Estimate]:
+        match sample:
+            case Imu():
+                self._has_imu = True
+                if not self.tracker.gyro and False in self.mountings and False in self.calibrations:
+                    self.tracker.gyro = Gyro(self.mountings[False])
+                if self.tracker.gyro:
+                    self.tracker.gyro.add(sample)
+            case Mounting(of_rgb=of_rgb, pose=pose) if not np.array_equal(pose, self.mountings.get(of_rgb, ())):
+                self.mountings[of_rgb] = pose
+                self.tracker.gyro = self.tracker.gyro if of_rgb else None
+            case Calibration() if sample.is_calibrated:
+                self._calibrate(replace(sample, t=0))
+        is_frame = isinstance(sample, Frame) or (isinstance(sample, Calibration) and sample.of_rgb)
+        # A frame and its camera info have one stamp, which two conversions may round differently.
+        if not is_frame or any(abs(sample.t - t) < 1500 for t in self._frame_times):  # type: ignore[union-attr]
+            return []
+        self._frame_times.append(int(sample.t))
+        return [replace(self.estimate_at(int(sample.t)), is_for_frame=True)]
+
+    def _calibrate(self, calibration: Calibration) -> None:
+        if calibration != self.calibrations.get(calibration.of_rgb) and (calibration.of_rgb or calibration.size == self.size):
+            self.calibrations[calibration.of_rgb] = calibration
+            if not calibration.of_rgb:
+                self.tracker.lens = Lens(calibration)
+                self.tracker.clear()
+
+    def estimate_at(self, t: int, hidden_too: bool = False) -> Estimate:
+        tracker, height = self.tracker, self.settings.camera_height
+        tracked = tracker.at(t, hidden_too)
+        down = tracker.gyro.down(t) if tracker.gyro and height else None
+        placement = None if down is None else place(tracked.wireframe, tracker.lens, down, height)
+        degraded = self.skip_detections or self._rgb_has_stopped or self._lux_has_stopped or bool(self._imu_gate.problem)
+        return Estimate(t, self.size, tracked, placement, degraded)
+
+    def describe(self, health: Health) -> None:
+        super().describe(health)
+        health.values |= {"detections": self.detections, "detections skipped": self.skipped}
+        if self.skipped > self._skipped_before:
+            health.report("falling behind: shedding detections")
+        self._skipped_before = self.skipped
+        if self._rgb_has_stopped:
+            health.report("RGB frames have stopped or are on another clock, so outputs follow the events")
+        if self._has_imu and not self.tracker.gyro:
+            health.values["IMU"] = "not in use"
+            missing = "the event camera has no calibration" if False in self.mountings else "neither /tf_static nor imu_pose says how it is mounted"
+            health.report(f"the IMU is not fused: {missing}")
+        if self.settings.camera_height and not self.tracker.gyro:
+            health.report("camera_height is set, but metres also need a fused IMU")

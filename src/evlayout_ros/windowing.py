@@ -1,0 +1,80 @@
+"""Chooses the events for each detection, and tells whether the whole scene moved in them."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from evstream.conditioner import Run
+from evstream.events import Events, Size
+
+_EVENTS_PER_PIXEL = 0.11
+_FEWEST_WANTED = 12_000
+_LONGEST_US = 100_000
+_GRID = 48
+_LEAST_SPREAD = (0.5, 0.3)  # Of the picture's width and height. A person who gestures spans less.
+
+
+class Windows:
+    """A window ends on each tick, and reaches back for a fixed number of events.
+
+    So an edge sweeps about as far in every window, whether the camera moves slowly or fast.
+    """
+
+    def __init__(self, size: Size, period_us: int) -> None:
+        self.wanted = max(round(_EVENTS_PER_PIXEL * size.width * size.height), _FEWEST_WANTED)
+        self._period = period_us
+        self._chunks: deque[Events] = deque()
+        self._held = 0
+        self._tick: int | None = None
+        self._until = 0
+
+    def ticks(self, run: Run) -> Iterator[int]:
+        """At each tick that it yields, `ending_at` gives that tick's window."""
+        events, self._until = run
+        if self._tick is None:
+            if not len(events):
+                return
+            self._tick = int(events.t[0]) + self._period
+        while self._tick <= run.until:
+            count = int(np.searchsorted(events.t, self._tick))
+            self._keep(events[:count])
+            events = events[count:]
+            yield self._tick
+            self._tick += self._period
+        self._keep(events)
+
+    @property
+    def open_end(self) -> int | None:
+        """The latest time, if events have come since the last tick."""
+        has_new = self._tick is not None and self._chunks and self._chunks[-1].t[-1] >= self._tick - self._period
+        return self._until if has_new else None
+
+    def ending_at(self, t: int) -> Events:
+        events = Events.join(list(self._chunks))[-self.wanted :]
+        return events[int(np.searchsorted(events.t, t - _LONGEST_US)) :]
+
+    def _keep(self, events: Events) -> None:
+        if len(events):
+            self._chunks.append(events)
+            self._held += len(events)
+            while self._held - len(self._chunks[0]) >= self.wanted or self._chunks[0].t[-1] < events.t[-1] - _LONGEST_US:
+                self._held -= len(self._chunks.popleft())
+
+
+def scene_motion(events: Events, size: Size) -> float:
+    """How many events lie on edges, if those are spread across the picture; else 0."""
+    step = max(1, len(events) // 30_000)
+    columns, rows = (np.arange(side) * _GRID // side for side in size)
+    areas = np.outer(np.bincount(rows, minlength=_GRID), np.bincount(columns, minlength=_GRID))
+    counts = np.bincount(rows[events.y[::step]] * _GRID + columns[events.x[::step]], minlength=_GRID**2).reshape(_GRID, _GRID)
+    noise = float(np.median(counts / np.maximum(areas, 1))) * areas + 0.4
+    is_edge = counts > noise + 3 * np.sqrt(noise)
+    is_edge &= cv2.boxFilter(is_edge.astype(np.uint8), -1, (3, 3), normalize=False) >= 3
+    edge_rows, edge_columns = np.nonzero(is_edge)
+    if len(edge_rows) < 12:
+        return 0.0
+    spread = [np.ptp(np.sort(cells)[[len(cells) // 40, -1 - len(cells) // 40]]) / _GRID for cells in (edge_columns, edge_rows)]
+    is_wide = spread[0] >= _LEAST_SPREAD[0] and spread[1] >= _LEAST_SPREAD[1]
+    return float((counts - noise)[is_edge].sum() * step) if is_wide else 0.0

@@ -1,0 +1,169 @@
+"""A lifecycle node that starts itself, with checked parameters and diagnostics."""
+
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from typing import Any, Generic, TypeVar
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.signals import SignalHandlerOptions
+
+from evnode.links import Outlet, Subscription
+from evnode.parameters import Parameters, constraint
+from evstream.errors import InputError
+from evstream.health import Health
+from evstream.messages import topics
+from evstream.messages.common import Topic, header
+
+P = TypeVar("P", bound=Parameters)
+_LOOK_SECONDS = 0.2
+
+
+class ManagedNode(LifecycleNode, Generic[P]):
+    """Subclasses fill in `prepare`, `start` and `describe`.
+
+    What `prepare` makes lasts until cleanup, and what `start` makes until deactivation.
+    """
+
+    def __init__(self, name: str, kind: type[P]) -> None:
+        super().__init__(name)
+        self._kind = kind
+        self._is_configured = False
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.undo_prepare, self.undo_start = ExitStack(), ExitStack()
+        self._links: list[Subscription] = []
+        self._problems: list[str] = []
+        for own in fields(kind):
+            descriptor = ParameterDescriptor(
+                description=own.metadata["description"], additional_constraints=constraint(own), dynamic_typing=True
+            )
+            self.declare_parameter(own.name, own.default, descriptor)
+        self.settings: P = kind(**{own.name: self.get_parameter(own.name).value for own in fields(kind)})
+        self.add_on_set_parameters_callback(self._on_set)
+
+    def prepare(self) -> None:
+        """Load what is slow, and make the publishers."""
+
+    def start(self) -> None:
+        """Subscribe, and start timers."""
+
+    def describe(self, health: Health) -> None:
+        """Called once a second while active."""
+
+    def retune(self, settings: P) -> None:
+        """Take changed live parameters, or raise `InputError` to refuse them."""
+
+    def outlet(self, topic: Topic, depth: int = 10) -> Outlet:
+        outlet = Outlet(self, topic, depth)
+        self.undo_prepare.callback(outlet.close)
+        return outlet
+
+    def listen(self, topic: Topic, callback: Callable[[bytes, int], None], depth: int, wanted: Callable[[], bool] = lambda: True) -> Subscription:
+        link = Subscription(self, topic, callback, depth, wanted)
+        self._links.append(link)
+        self.undo_start.callback(link.close)
+        self.undo_start.callback(self._links.remove, link)
+        return link
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        """In real time, so that it goes on while simulated time stands still."""
+        self.undo_start.callback(self.destroy_timer, self.create_timer(seconds, callback, clock=self._steady))
+
+    def on_configure(self, state: Any) -> Any:
+        self._diagnostics = self.outlet(topics.DIAGNOSTICS)
+        self._is_configured = self._attempt(self.prepare, self.undo_prepare)
+        return super().on_configure(state) if self._is_configured else TransitionCallbackReturn.FAILURE
+
+    def on_activate(self, state: Any) -> Any:
+        super().on_activate(state)
+        self.every(1.0, self.diagnose)
+        self.every(_LOOK_SECONDS, self._look)
+        return TransitionCallbackReturn.SUCCESS if self._attempt(self.start, self.undo_start) else TransitionCallbackReturn.FAILURE
+
+    def on_deactivate(self, state: Any) -> Any:
+        self.undo_start.close()
+        return super().on_deactivate(state)
+
+    def on_cleanup(self, state: Any) -> Any:
+        self.undo_prepare.close()
+        self._is_configured = False
+        return super().on_cleanup(state)
+
+    def on_shutdown(self, state: Any) -> Any:
+        self.undo_start.close()
+        return self.on_cleanup(state)
+
+    def _attempt(self, step: Callable[[], None], undo: ExitStack) -> bool:
+        try:
+            step()
+        except Exception as error:  # rclpy would swallow it without a word.
+            self.get_logger().error(str(error) if isinstance(error, InputError) else repr(error))
+            undo.close()
+            return False
+        return True
+
+    def _look(self) -> None:
+        for link in self._links:
+            link.look()
+
+    def _on_set(self, parameters: list[Any]) -> Any:
+        ours = {own.name: own for own in fields(self._kind)}
+        changes = {parameter.name: parameter.value for parameter in parameters if parameter.name in ours}
+        try:
+            settings = replace(self.settings, **changes)
+            if self._is_configured and changes:
+                if fixed := [name for name in changes if not ours[name].metadata["live"]]:
+                    raise InputError(f"{fixed[0]} can change only while the node is unconfigured")
+                self.retune(settings)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self.settings = settings
+        return SetParametersResult(successful=True)
+
+    def diagnose(self) -> None:
+        health = Health()
+        self.describe(health)
+        for problem in set(health.problems) - set(self._problems):
+            self.get_logger().warning(problem, throttle_duration_sec=2.0)
+        self._problems = health.problems
+        name = self.get_fully_qualified_name()
+        status = {
+            "level": health.level,
+            "name": name,
+            "message": "; ".join(health.problems) or "OK",
+            "hardware_id": name,
+            "values": [{"key": key, "value": str(value)} for key, value in health.values.items()],
+        }
+        self._diagnostics.publish({"header": header(self.get_clock().now().nanoseconds, ""), "status": [status]})
+
+
+def run_node(make: Callable[[], ManagedNode[Any]]) -> int:
+    """Configure and activate a node, and spin it until Ctrl-C."""
+    stops: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: stops.append(number))
+    # Our own handlers keep the context alive, so that the node can still publish as it shuts down.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    success = TransitionCallbackReturn.SUCCESS
+    if node.trigger_configure() != success or node.trigger_activate() != success:
+        return 1
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not stops:
+        executor.spin_once(timeout_sec=0.2)
+    if node._state_machine.current_state[1] != "finalized":
+        node.trigger_shutdown()
+    node.destroy_node()
+    rclpy.shutdown()
+    return 0

@@ -1,0 +1,90 @@
+"""A node's parameters are one frozen dataclass. It gives the descriptors, the checks and the docs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import MISSING, Field, dataclass, field, fields
+from typing import Any, TypeVar
+
+import numpy as np
+
+from evstream.conditioner import ALWAYS_LUX, FilterSettings
+from evstream.errors import InputError
+from evstream.frames import pose_of
+
+T = TypeVar("T")
+
+
+def parameter(
+    default: T, description: str, within: tuple[float, float] | None = None, choices: tuple[T, ...] = (), live: bool = False
+) -> T:
+    """A `live` one may change while the node runs; the others, while it is unconfigured."""
+    return field(default=default, metadata={"description": description, "within": within, "choices": choices, "live": live})
+
+
+@dataclass(frozen=True)
+class Parameters:
+    def __post_init__(self) -> None:
+        for own in fields(self):
+            object.__setattr__(self, own.name, _checked(own, getattr(self, own.name)))
+
+    @classmethod
+    def of(cls: type[T], values: Mapping[str, Any]) -> T:
+        names = [own.name for own in fields(cls)]  # type: ignore[arg-type]
+        if unknown := [name for name in values if name not in names]:
+            raise InputError(f"there is no parameter '{unknown[0]}'; there are: {', '.join(names)}")
+        return cls(**values)
+
+
+def constraint(own: Field[Any]) -> str:
+    if within := own.metadata["within"]:
+        return f"{within[0]:g} to {within[1]:g}"
+    return ", ".join(map(str, own.metadata["choices"]))
+
+
+def _checked(own: Field[Any], value: Any) -> Any:
+    assert own.default is not MISSING
+    kind = type(own.default)
+    # YAML reads "2" as an integer, where a rate or a serial number is meant.
+    if type(value) is int and kind in (float, str):
+        value = kind(value)
+    if type(value) is not kind:
+        words = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+        raise InputError(f"{own.name} must be {words[kind]}, not {value!r}")
+    within, choices = own.metadata["within"], own.metadata["choices"]
+    if (within and not within[0] <= value <= within[1]) or (choices and value not in choices):
+        raise InputError(f"{own.name} must be {'one of ' * bool(choices)}{constraint(own)}, not {value!r}")
+    return value
+
+
+def numbers_in(name: str, text: str, meaning: str) -> list[float]:
+    """The numbers of a text parameter, one for each word of `meaning`."""
+    try:
+        values = [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        values = []
+    if len(values) != len(meaning.split()) or not all(map(math.isfinite, values)):
+        raise InputError(f"{name} must be '{meaning}', not {text!r}")
+    return values
+
+
+def pose_in(name: str, text: str) -> np.ndarray | None:
+    """A pose within event_camera_link, or None where the parameter is empty."""
+    return pose_of(numbers_in(name, text, "x y z roll pitch yaw")) if text else None
+
+
+@dataclass(frozen=True)
+class PerceptionParameters(Parameters):
+    model: str = parameter("", "A model file; empty for the shipped one.", live=True)
+    device: str = parameter("cpu", "Where the network runs.", choices=("cpu", "cuda"))
+    frame_id: str = parameter("", "The event camera's optical frame; empty for that of its packets.")
+    remove_hot_pixels: bool = parameter(True, "Find pixels that fire on their own, and drop their events.")
+    remove_flicker: bool = parameter(True, "Drop what a mains lamp causes, while one is seen.")
+    denoise_below_lux: float = parameter(
+        FilterSettings.background_below_lux,
+        "Drop isolated events in less light than this. The highest value always does, light meter or not.",
+        (0, ALWAYS_LUX),
+    )
+
+    @property
+    def filters(self) -> FilterSettings:
+        return FilterSettings(self.remove_hot_pixels, self.remove_flicker, self.denoise_below_lux)

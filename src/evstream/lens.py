@@ -1,0 +1,82 @@
+"""Between pixels, counted from the picture's corner, and rays in the optical frame."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+
+from evstream.errors import InputError, one_line
+from evstream.events import Size
+from evstream.samples import Calibration
+
+_ASSUMED_FIELD_OF_VIEW = math.radians(65)
+_FISHEYE = ("equidistant", "fisheye")
+
+
+def pinhole(size: Size, focal: float, of_rgb: bool = False) -> Calibration:
+    return Calibration(0, of_rgb, size, (focal, 0, size.width / 2 - 0.5, 0, focal, size.height / 2 - 0.5, 0, 0, 1))
+
+
+def read_calibration(path: Path) -> Calibration:
+    """From the YAML that camera_calibration writes."""
+    try:
+        fields = yaml.safe_load(path.read_bytes())
+        matrix, distortion = (tuple(map(float, fields[name]["data"])) for name in ("camera_matrix", "distortion_coefficients"))
+        size = Size(int(fields["image_width"]), int(fields["image_height"]))
+        calibration = Calibration(0, False, size, matrix, str(fields.get("distortion_model", "plumb_bob")), distortion)
+    except KeyError as error:
+        raise InputError(f"the calibration {path} lacks {error}") from error
+    except (OSError, yaml.YAMLError, TypeError, ValueError) as error:
+        raise InputError(f"cannot read the calibration {path}: {one_line(error)}") from error
+    if len(matrix) != 9 or not calibration.is_calibrated:
+        raise InputError(f"the calibration {path} needs nine numbers in camera_matrix, with positive focal lengths")
+    return calibration
+
+
+class Lens:
+    def __init__(self, calibration: Calibration) -> None:
+        self.size = calibration.size
+        self._matrix = np.reshape(calibration.matrix, (3, 3))
+        self._is_fisheye = calibration.distortion_model in _FISHEYE
+        self._distortion = np.array([*calibration.distortion, *[0.0] * 14][: 4 if self._is_fisheye else 14])
+        width, height = self.size
+        edges = self.rays(np.array([(0, height / 2), (width / 2, 0), (width, height / 2), (width / 2, height)]))
+        left, top, right, bottom = edges[:, :2] / edges[:, 2:]
+        # The planes through the camera that bound its view, with normals pointing inwards.
+        self.borders = np.array([(1, 0, -left[0]), (0, 1, -top[1]), (-1, 0, right[0]), (0, -1, bottom[1])])
+        self.field_of_view = math.atan(right[0]) - math.atan(left[0])
+
+    @classmethod
+    def assumed(cls, size: Size) -> Lens:
+        return cls(pinhole(size, size.width / 2 / math.tan(_ASSUMED_FIELD_OF_VIEW / 2)))
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        rays = np.ones((*pixels.shape[:-1], 3))
+        if pixels.size:
+            undistort = cv2.fisheye.undistortPoints if self._is_fisheye else cv2.undistortPoints
+            rays[..., :2] = undistort(pixels.reshape(-1, 1, 2) - 0.5, self._matrix, self._distortion).reshape(pixels.shape)
+        return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+
+    def pixels(self, rays: np.ndarray) -> np.ndarray:
+        if not rays.size:
+            return rays[..., :2]
+        project = cv2.fisheye.projectPoints if self._is_fisheye else cv2.projectPoints
+        points, _ = project(np.ascontiguousarray(rays).reshape(-1, 1, 3), np.zeros(3), np.zeros(3), self._matrix, self._distortion)
+        return points.reshape(*rays.shape[:-1], 2) + 0.5
+
+
+def spans_within(lines: np.ndarray, borders: np.ndarray) -> np.ndarray:
+    """From what share to what share of its length each line is inside all the border planes."""
+    start, end = np.moveaxis(lines @ borders.T, 1, 0)
+    crossing = start / np.where(start == end, 1e-12, start - end)
+    enters = np.where(start < 0, np.where(end < 0, 1, crossing), 0).max(1)
+    leaves = np.where(end < 0, np.where(start < 0, 0, crossing), 1).min(1)
+    return np.stack([enters, leaves], 1)
+
+
+def points_along(lines: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return lines[:, :1] + (lines[:, 1:] - lines[:, :1]) * shares[..., None]

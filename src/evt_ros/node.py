@@ -1,0 +1,77 @@
+"""The gesture node."""
+
+from collections import deque
+
+from evnode.managed_node import run_node
+from evnode.perception_node import PerceptionNode
+from evstream.events import Events, Size
+from evstream.messages import topics
+from evstream.picture import event_picture
+from evt_ros.labels import NONE
+from evt_ros.messages import gesture_message, scores_message
+from evt_ros.model import load_model
+from evt_ros.overlay import draw_gesture
+from evt_ros.parameters import GestureParameters
+from evt_ros.recogniser import Reading, Recogniser, compile_recogniser
+
+_LABEL_SECONDS = 0.2
+
+
+class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
+    def __init__(self) -> None:
+        super().__init__("gesture", GestureParameters)
+        self._label, self._next_id = NONE, 1
+        self._shown: deque[Events] = deque(maxlen=50)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._model = load_model(self.settings.model, self.settings.device)
+        compile_recogniser(self._model)
+        self._gestures, self._labels = self.outlet(topics.GESTURE_EVENTS, 100), self.outlet(topics.GESTURE_LABEL)
+        self._scores, self._image = self.outlet(topics.GESTURE_SCORES), self.outlet(topics.GESTURE_IMAGE, 2)
+
+    def start(self) -> None:
+        super().start()
+        self.every(_LABEL_SECONDS, self._repeat_label)
+
+    def retune(self, settings: GestureParameters) -> None:
+        if settings.model != self.settings.model:
+            model = load_model(settings.model, settings.device)
+            self.flush()
+            self._model, self.algorithm = model, None
+        if self.algorithm:
+            self.algorithm.settings = settings
+
+    def make_algorithm(self, size: Size) -> Recogniser:
+        self._shown.clear()
+        return Recogniser(self._model, size, self.settings, self._next_id)
+
+    def on_events(self, events: Events) -> None:
+        if self._image.listeners:
+            self._shown.append(events)
+        super().on_events(events)
+
+    def publish(self, results: list[Reading]) -> None:
+        for reading in results:
+            assert self.algorithm
+            clock, size = self.stream.clock, self.algorithm.size
+            stamp = clock.output_stamp(reading.window.end)
+            for gesture in reading.changes:
+                self._next_id = gesture.id + 1
+                self._gestures.publish(gesture_message(gesture, size, stamp, clock.to_stamp(gesture.onset), self.frame))
+                self._label = gesture.label if gesture.started else NONE
+                self._labels.publish({"data": self._label})
+            self._scores.publish(scores_message(self._model.labels, reading.scores, stamp, self.frame))
+            if self._shown and reading is results[-1]:
+                picture = event_picture(Events.join(list(self._shown)), size)
+                self._shown.clear()
+                draw_gesture(picture, reading, self.algorithm)
+                self.show(self._image, picture, stamp, self.frame)
+
+    def _repeat_label(self) -> None:
+        if self.has_input:
+            self._labels.publish({"data": self._label})
+
+
+def main() -> int:
+    return run_node(GestureNode)
