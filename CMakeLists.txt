@@ -21,11 +21,16 @@ endforeach()
 function(install_program name module destination)
   file(GENERATE OUTPUT programs/${name} CONTENT "#!/usr/bin/env python3
 import contextlib
+import os
 
-with contextlib.suppress(KeyboardInterrupt):
-    from ${module} import main
+# Threads for our small matrices would only spin, on cores that the other nodes need.
+os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
 
-    raise SystemExit(main())
+if __name__ == '__main__':
+    with contextlib.suppress(KeyboardInterrupt):
+        from ${module} import main
+
+        raise SystemExit(main())
 ")
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/programs/${name} DESTINATION ${destination})
 endfunction()

@@ -130,8 +130,8 @@ class Replay(Worker):
     def describe(self, health: Health) -> None:
         health.values |= {"state": self.state, "position (s)": round(self.position, 3), "first event stamp (ns)": self._origin}
         super().describe(health)
-        if self.state == "waiting":
-            health.report(f"the recording starts once {self._awaited() or 'the last node'} takes events")
+        if self.state == "waiting" and (awaited := self._awaited()):
+            health.report(f"the recording waits for {awaited} to take events")
         if self._late_at and time.monotonic_ns() - self._late_at < 1e9:
             health.report("the recording cannot be read as fast as it should play")
         for warning in list(self._recording.warnings):

@@ -22,6 +22,7 @@ _SAME_LINE_CELLS = 0.8
 class Detector:
     def __init__(self, model: ModelFile, device: str = "cpu") -> None:
         self.representation = from_mapping(Representation, model.preprocessing, "preprocessing")
+        self.cost = model.metrics.get("cost", {})
 
         def build() -> object:
             from evlayout_ros.network.layout_network import LayoutNetwork
@@ -39,8 +40,8 @@ class Detector:
         side = self.representation.side // PATCH
         return self.in_cells(*self.representation(events, size)).scaled(size.width / side, size.height / side)
 
-    def in_cells(self, picture: np.ndarray, histograms: np.ndarray) -> Wireframe:
-        (maps,) = self._fields(picture[None], histograms[None])
+    def in_cells(self, picture: np.ndarray, timing: np.ndarray) -> Wireframe:
+        (maps,) = self._fields(picture[None], timing[None])
         proposals = propose(maps[0])
         if not len(proposals.lines):
             return Wireframe()

@@ -1,5 +1,6 @@
 """Structural and junction average precision, as the Ev-Layout paper defines them."""
 
+from array import array
 from collections import defaultdict
 
 import numpy as np
@@ -16,8 +17,7 @@ class Ranking:
     """The detections of one kind at one threshold, pooled over pictures."""
 
     def __init__(self) -> None:
-        self.scores: list[float] = []
-        self.hits: list[bool] = []
+        self.scores, self.hits = array("f"), array("B")
         self.truths = 0
 
     def add(self, scores: np.ndarray, distances: np.ndarray, threshold: float) -> None:
@@ -33,7 +33,7 @@ class Ranking:
 
     def curve(self) -> tuple[np.ndarray, np.ndarray]:
         """Recall, and the envelope of precision."""
-        found = np.cumsum(np.array(self.hits)[np.argsort(-np.array(self.scores), kind="stable")])
+        found = np.cumsum(np.array(self.hits, int)[np.argsort(-np.array(self.scores), kind="stable")])
         precision = found / np.arange(1, len(found) + 1)
         return found / max(self.truths, 1), np.maximum.accumulate(precision[::-1])[::-1]
 
@@ -62,6 +62,14 @@ class LayoutScore:
             steps = found.junctions[ours, None] - truth.junctions[truth.junction_kinds == index]
             for radius in JUNCTION_THRESHOLDS:
                 self.rankings[kind, radius].add(found.junction_scores[ours], np.linalg.norm(steps, axis=2), radius)
+
+    def merge(self, other: "LayoutScore") -> None:
+        self.pictures += other.pictures
+        for key, theirs in other.rankings.items():
+            own = self.rankings[key]
+            own.scores += theirs.scores
+            own.hits += theirs.hits
+            own.truths += theirs.truths
 
     def mean(self, kinds: tuple[str, ...], threshold: float | None = None) -> float | None:
         values = [

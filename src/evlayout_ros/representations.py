@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 from numba import njit
 
+from evlayout_ros.released_preprocessing import released_arrays
 from evstream.errors import InputError
 from evstream.events import Events, Size
 
 PATCH = 4
 RATE_BINS = 8
-KINDS = ("voxel_grid", "split_voxel_grid", "est", "ec_sae", "ec_sae_star")
+RELEASED = "ev_layout_release"
+KINDS = ("voxel_grid", "split_voxel_grid", "est", "ec_sae", "ec_sae_star", RELEASED)
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,17 @@ class Representation:
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise InputError(f"no representation '{self.kind}'; there are: {', '.join(KINDS)}")
+        if self.bins < 2 or self.side < 16 or self.side % 16 or (self.kind == RELEASED and self.side != 256):
+            raise InputError(f"a representation needs 2 bins or more, and a side that 16 divides (256 for {RELEASED})")
 
     @property
     def channels(self) -> int:
-        return {"voxel_grid": self.bins, "ec_sae": 4, "ec_sae_star": 2}.get(self.kind, 2 * self.bins)
+        return {"voxel_grid": self.bins, "ec_sae": 4, "ec_sae_star": 2, RELEASED: 2}.get(self.kind, 2 * self.bins)
 
     def __call__(self, events: Events, size: Size) -> tuple[np.ndarray, np.ndarray]:
         """The picture, and each patch's event rate over time. Both have channels first."""
+        if self.kind == RELEASED:
+            return released_arrays(events, size)
         width, height = min(size.width, self.side), min(size.height, self.side)
         columns = np.arange(size.width) * width // size.width
         rows = np.arange(size.height) * height // size.height

@@ -32,6 +32,13 @@ class Wireframe:
             return np.empty((0, 2), int)
         return ((self.lines[:, :, None] - self.junctions) ** 2).sum(-1).argmin(-1)
 
+    def without_junctions(self) -> Wireframe:
+        return Wireframe(self.lines, self.line_kinds, self.line_scores)
+
+    def mirrored(self, width: float) -> Wireframe:
+        flip, shift = np.array([-1, 1]), np.array([width, 0])
+        return replace(self, lines=self.lines * flip + shift, junctions=self.junctions * flip + shift)
+
     def scaled(self, x: float, y: float) -> Wireframe:
         return replace(self, lines=self.lines * (x, y), junctions=self.junctions * (x, y))
 

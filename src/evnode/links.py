@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -48,14 +49,20 @@ class Outlet:
         self._node.destroy_publisher(self.publisher)
 
 
+class _NeverByExecutor(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
 class Subscription:
     """Reliable when every publisher is, else best effort. `look` follows changes among them.
 
+    Messages are fetched with `take`: an executor would spend ten times as long on each.
     The callback gets a message's bytes, and the nanoseconds for which it has waited in our queue.
     """
 
     def __init__(self, node: Node, topic: Topic, callback: Callable[[bytes, int], None], depth: int, wanted: Callable[[], bool]) -> None:
-        self._node, self._topic, self._callback, self._depth, self._wanted = node, topic, callback, depth, wanted
+        self._node, self.topic, self._callback, self._depth, self._wanted = node, topic, callback, depth, wanted
         self.name = node.resolve_topic_name(topic.name)
         self._subscription: Any = None
         self._choice: tuple[bool, bool] | None = None
@@ -64,9 +71,9 @@ class Subscription:
 
     def look(self) -> None:
         self._publishers = self._node.get_publishers_info_by_topic(self.name, no_mangle=False) if self._wanted() else []
-        offers = [publisher.qos_profile for publisher in self._publishers if publisher.topic_type == self._topic.type]
+        offers = [publisher.qos_profile for publisher in self._publishers if publisher.topic_type == self.topic.type]
         reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-        latched = self._topic.latched and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+        latched = self.topic.latched and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
         choice = (latched, reliable) if self._wanted() else None
         # A best-effort publisher that has gone is likely to return, so its choice stands.
         if choice != self._choice and (offers or not choice or not self._choice):
@@ -74,21 +81,28 @@ class Subscription:
             self._choice = choice
             if choice:
                 self._subscription = self._node.create_subscription(
-                    message_class(self._topic.type), self.name, self._on_message, _qos(self._depth, *choice),
+                    message_class(self.topic.type), self.name, lambda _: None, _qos(self._depth, *choice),
+                    callback_group=_NeverByExecutor(),
                     event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False), raw=True,
                 )  # fmt: skip
 
-    def _on_message(self, data: bytes, info: dict[str, int]) -> None:
-        self._callback(data, time.time_ns() - info["received_timestamp"] if info["received_timestamp"] else 0)
+    def take(self, most: int) -> int:
+        """Hands on up to `most` waiting messages. Returns how many that was."""
+        for count in range(most):
+            if not self._subscription or not (taken := self._subscription.handle.take_message(self._subscription.msg_type, True)):
+                return count
+            data, info = taken
+            self._callback(data, time.time_ns() - info["received_timestamp"] if info["received_timestamp"] else 0)
+        return most
 
     def why_silent(self) -> str:
         """The likeliest reason that nothing arrives."""
         kinds = {publisher.topic_type for publisher in self._publishers}
-        if self._topic.type in kinds:
+        if self.topic.type in kinds:
             return f"{self.name} has a publisher, but nothing arrives"
         if kinds:
-            return f"{self.name} carries {', '.join(sorted(kinds))}, not {self._topic.type}"
-        others = [name for name, own in self._node.get_topic_names_and_types() if self._topic.type in own and name != self.name]
+            return f"{self.name} carries {', '.join(sorted(kinds))}, not {self.topic.type}"
+        others = [name for name, own in self._node.get_topic_names_and_types() if self.topic.type in own and name != self.name]
         return f"nobody publishes {self.name}" + (f"; did you mean {' or '.join(others[:3])}?" if others else "")
 
     def close(self) -> None:

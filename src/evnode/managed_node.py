@@ -2,14 +2,14 @@
 
 import signal
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Generic, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
@@ -23,6 +23,14 @@ from evstream.messages.common import Topic, header
 
 P = TypeVar("P", bound=Parameters)
 _LOOK_SECONDS = 0.2
+_POLL_SECONDS, _BUSY_SECONDS, _SERVICE_SECONDS = 0.004, 0.02, 0.04
+
+
+@dataclass(eq=False)
+class _Chore:
+    seconds: float
+    callback: Callable[[], None]
+    due: float
 
 
 class ManagedNode(LifecycleNode, Generic[P]):
@@ -35,7 +43,7 @@ class ManagedNode(LifecycleNode, Generic[P]):
         super().__init__(name)
         self._kind = kind
         self._is_configured = False
-        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._chores: list[_Chore] = []
         self.undo_prepare, self.undo_start = ExitStack(), ExitStack()
         self._links: list[Subscription] = []
         self._problems: list[str] = []
@@ -51,7 +59,7 @@ class ManagedNode(LifecycleNode, Generic[P]):
         """Load what is slow, and make the publishers."""
 
     def start(self) -> None:
-        """Subscribe, and start timers."""
+        """Subscribe, and start chores."""
 
     def describe(self, health: Health) -> None:
         """Called once a second while active."""
@@ -73,7 +81,20 @@ class ManagedNode(LifecycleNode, Generic[P]):
 
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         """In real time, so that it goes on while simulated time stands still."""
-        self.undo_start.callback(self.destroy_timer, self.create_timer(seconds, callback, clock=self._steady))
+        self._chores.append(chore := _Chore(seconds, callback, time.monotonic() + seconds))
+        self.undo_start.callback(self._chores.remove, chore)
+
+    def work(self) -> float:
+        """Take what has arrived and do what is due. Returns how long it is then fine to sleep."""
+        deadline, is_busy = time.monotonic() + _BUSY_SECONDS, True
+        while is_busy and time.monotonic() < deadline:
+            # Each round, the topics with many small messages catch up with one event packet.
+            is_busy = sum(link.take(1 if link.topic == topics.EVENTS else 4) for link in self._links) > 0
+        now = time.monotonic()
+        for chore in [chore for chore in self._chores if chore.due <= now]:
+            chore.due = max(chore.due + chore.seconds, now + chore.seconds / 2)
+            chore.callback()
+        return 0 if is_busy else _POLL_SECONDS if self._links else _SERVICE_SECONDS
 
     def on_configure(self, state: Any) -> Any:
         self._diagnostics = self.outlet(topics.DIAGNOSTICS)
@@ -160,8 +181,12 @@ def run_node(make: Callable[[], ManagedNode[Any]]) -> int:
         return 1
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    served = 0.0
     while not stops:
-        executor.spin_once(timeout_sec=0.2)
+        time.sleep(node.work())
+        if time.monotonic() - served >= _SERVICE_SECONDS:
+            served = time.monotonic()
+            executor.spin_once(timeout_sec=0)
     if node._state_machine.current_state[1] != "finalized":
         node.trigger_shutdown()
     node.destroy_node()

@@ -29,7 +29,7 @@ from evt_ros.simulation.streams import excerpt
 
 _NAME = "demo-1"  # Change it with the scene, or cached bags would go stale.
 _SIZE, _RIG = Size(640, 360), Rig(frame_zoom=1.0)
-_ROOM_SEED, _PERSON_SEED = 5, 1
+_ROOM_SEED, _PERSON_SEED = 1, 1
 _PAN_US, _PERSON_SECONDS, _ENTRY_SECONDS = 4_000_000, 11.0, 1.3
 _SCRIPT = [
     Act(NONE, 0, perform=everyday.stand),
@@ -56,7 +56,7 @@ def demo_bag() -> Path:
 def _scene() -> Iterator[Labelled]:
     chance = Chance("demo room", _ROOM_SEED)
     room = random_room(chance, Textures())
-    spot = room.plan.max(0) * 0.3
+    spot = room.plan.max(0) * 0.2
     heading = math.atan2(*(room.plan.max(0) - spot)[::-1])
 
     def path(seconds: float) -> Camera:
@@ -64,7 +64,7 @@ def _scene() -> Iterator[Labelled]:
         left = 1 - share if share < 0.9 else (1 - share) ** 2 * 5 + 0.05
         # A hand-held camera bobs, which is what makes level lines show.
         bob = 0.05 * math.sin(9 * seconds) * min(10 * (1 - share), 1)
-        return Camera(np.array([*spot, 1.4]), orientation(heading + 1.3 * (left - 0.05), bob), _SIZE, 1.35)
+        return Camera(np.array([*spot, 1.4]), orientation(heading + 1.0 * (left - 0.05), bob), _SIZE, 1.45)
 
     sequence = RoomSequence(room, path, _RIG, chance)
     yield from sequence.setup()

@@ -58,9 +58,12 @@ class Listener:
         self.subscribe(topics.DIAGNOSTICS, lambda message: self.statuses.update({status.name: status for status in message.status}))
 
     def subscribe(self, topic: Topic, callback: Callable[[Any], None], depth: int = 1000) -> None:
+        self.subscribe_raw(topic, lambda data: callback(deserialise(topic.type, data)), depth)
+
+    def subscribe_raw(self, topic: Topic, callback: Callable[[bytes], None], depth: int = 1000) -> None:
         from evnode.links import message_class
 
-        self.node.create_subscription(message_class(topic.type), topic.name, lambda data: callback(deserialise(topic.type, data)), depth, raw=True)
+        self.node.create_subscription(message_class(topic.type), topic.name, lambda data: callback(data), depth, raw=True)
 
     def values(self, node: str) -> dict[str, str]:
         """From a node's latest diagnostics."""

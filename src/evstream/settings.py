@@ -1,6 +1,7 @@
 """Fills nested dataclasses from recipes and model files."""
 
 import dataclasses
+import re
 import typing
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -28,6 +29,9 @@ def _converted(kind: Any, value: Any, where: str) -> Any:
         return from_mapping(typing.cast(type, kind), value, where)
     if typing.get_origin(kind) is tuple and isinstance(value, list | tuple):
         return tuple(_converted(typing.get_args(kind)[0], item, where) for item in value)
+    # PyYAML takes 1e-3 for text.
+    if kind is float and isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE][-+]?\d+", value):
+        return float(value)
     if type(value) is kind or (kind is float and type(value) is int):
         return kind(value)
     raise InputError(f"{where} must be of type {kind.__name__}, not {value!r}")

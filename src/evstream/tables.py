@@ -89,3 +89,12 @@ def number(cell: str, where: str) -> float:
     if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", text):
         raise InputError(f"{where}: '{cell[:40]}' is not a number")
     return float(text.replace(",", "."))
+
+
+def microseconds(cell: str, unit: str, where: str) -> int:
+    """A time such as 1.5, '1500 ms' or 0:01.5. Without a unit here or in the heading, it is seconds."""
+    if clock := re.fullmatch(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)", cell):
+        return round((int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))) * 1e6)
+    if (own := re.fullmatch(r"(.*\d)\s*([^\W\d]+)", cell)) and (own_unit := heading(f"time {own[2]}")[1]):
+        cell, unit = own[1], own_unit
+    return round(number(cell, where) * MICROSECONDS_PER[unit or "s"])

@@ -1,6 +1,7 @@
 """A gesture model, ready to run on a stream."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from evstream.learning.runtime import load_graphs, loaded
 from evstream.settings import from_mapping
 from evt_ros.labels import NONE
 from evt_ros.network.shape import Shape
+from evt_ros.recent_times import RecentTimesSettings, RecentTimesTokeniser
 from evt_ros.tokens import Tokeniser, TokenSettings, Window
 
 TASK = "gestures"
@@ -19,15 +21,20 @@ SHIPPED_MODEL = Path(__file__).with_name("gestures.evmodel")
 
 class GestureModel:
     def __init__(self, file: ModelFile, device: str = "cpu") -> None:
-        self.settings = from_mapping(TokenSettings, file.preprocessing, "preprocessing")
         self._shape = from_mapping(Shape, file.network, "network")
+        kind: Any = RecentTimesSettings if self._shape.architecture == "evt_plus" else TokenSettings
+        self.settings: TokenSettings | RecentTimesSettings = from_mapping(kind, file.preprocessing, "preprocessing")
+        self.memory_windows, self.cost = self._shape.memory_windows, file.metrics.get("cost", {})
         # A model trained on trimmed clips has no class for stillness, but a stream needs one.
         self.labels = file.labels if NONE in file.labels else [*file.labels, NONE]
         self.stillness = np.array([label == NONE for label in self.labels], np.float32)
 
         def build() -> object:
             from evt_ros.network.event_transformer import EventTransformer
+            from evt_ros.network.evt_plus import EvtPlus
 
+            if isinstance(self.settings, RecentTimesSettings):
+                return EvtPlus(self._shape, self.settings, len(file.labels))
             return EventTransformer(self._shape, self.settings, len(file.labels))
 
         self._step = load_graphs(file, device, build)["network"]
@@ -38,7 +45,9 @@ class GestureModel:
         if self._step(tokens, last_patch, context, self.blank_memory())[0].shape != (len(file.labels),):
             raise InputError("its labels do not match its network")
 
-    def tokeniser(self, size: Size) -> Tokeniser:
+    def tokeniser(self, size: Size) -> Tokeniser | RecentTimesTokeniser:
+        if isinstance(self.settings, RecentTimesSettings):
+            return RecentTimesTokeniser(self.settings, size)
         return Tokeniser(self.settings, size)
 
     def blank_memory(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From a stream of events to gestures."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,7 +41,7 @@ class Recogniser(Algorithm[Reading]):
         self._tokeniser, self._memory = model.tokeniser(self.view.size), model.blank_memory()
         self._turn_rate = TurnRate()
         self._turning = range(0)
-        self._suppressed = 0
+        self._suppressed = self._remembered = 0
 
     def _advance(self, run: Run) -> list[Reading]:
         return [self._read(window) for window in self._tokeniser.feed(self.view.events(run.events), run.until)]
@@ -61,6 +62,9 @@ class Recogniser(Algorithm[Reading]):
         if window.end in self._turning:
             window = replace(window, tokens=window.tokens[:0], positions=window.positions[:0], forget=True)
             self._suppressed += 1
+        self._remembered = 0 if window.forget else self._remembered + 1
+        if self._remembered == self.model.memory_windows > 0:
+            window, self._remembered = replace(window, forget=True), 0
         scores, self._memory, attention = self.model.step(window, self._memory)
         changes = self._on_sensor(self._debouncer.update(window, scores, self.settings.threshold))
         current = self._debouncer.current
@@ -76,6 +80,12 @@ class Recogniser(Algorithm[Reading]):
         if not self.view.is_on_sensor:
             health.report(f"region_of_interest lies outside the {self.size} sensor", ERROR)
         self._suppressed = 0
+
+
+def started_gestures(model: GestureModel, chunks: Iterable[Events], size: Size, settings: GestureParameters | None = None) -> list[Gesture]:
+    recogniser = Recogniser(model, size, settings)
+    changes = [change for events in chunks for reading in recogniser.take(events) for change in reading.changes]
+    return [change for change in changes + [change for reading in recogniser.flush() for change in reading.changes] if change.started]
 
 
 def compile_recogniser(model: GestureModel) -> None:

@@ -65,6 +65,11 @@ class Window:
     forget: bool  # Nothing has moved for a while, so the memory starts afresh.
 
 
+def focus_cell(size: Size) -> int:
+    """How many pixels a cell of the focus's grid spans."""
+    return max(1, round(min(size) / _FOCUS_CELLS))
+
+
 class Tokeniser:
     """Takes events whose times never fall. Windows are counted from the first event."""
 
@@ -72,7 +77,7 @@ class Tokeniser:
         self._settings, self._size = settings, size
         grid = Size(*settings.grid)
         if settings.focus:
-            cell = max(1, round(min(size) / _FOCUS_CELLS))
+            cell = focus_cell(size)
             self._cell_size = (float(cell), float(cell))
             grid = Size(-(-size.width // cell), -(-size.height // cell))
         else:

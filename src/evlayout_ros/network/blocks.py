@@ -20,7 +20,7 @@ class LocalBlock(nn.Module):
         super().__init__()
         self.layer = convolution(width, width)
 
-    def forward(self, features: Tensor, histograms: Tensor) -> Tensor:
+    def forward(self, features: Tensor, timing: Tensor) -> Tensor:
         return features + self.layer(features)
 
 
@@ -51,14 +51,17 @@ class AttentionBlock(nn.Module):
         regions = self._windows((2 * wrapped[:, None] + wrapped)[None, :, :, None])
         self.register_buffer("shift_mask", -100.0 * (regions != regions.transpose(1, 2))[:, None], False)
 
-    def forward(self, features: Tensor, histograms: Tensor) -> Tensor:
+    def forward(self, features: Tensor, timing: Tensor) -> Tensor:
         tokens = self._windows(features.permute(0, 2, 3, 1))
         _, count, width = tokens.shape
         projected = self.query_key_value(self.norm(tokens)).reshape(-1, count, 3, self.heads, width // self.heads)
         query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)
         logits = query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)
-        if self.sffm:
-            logits = self.sffm(logits, self.etdf(self._windows(ETDF.fit(histograms, self.side))))
+        if self.sffm and timing.dim() == 4:
+            logits = self.sffm(logits, self.etdf(self._windows(ETDF.fit(timing, self.side))))
+        elif self.sffm and self.side**2 == timing.shape[2] * count:
+            # The authors' ready-made maps, which exist for the first stage alone.
+            logits = self.sffm(logits, timing[:, int(self.shift > 0)].flatten(0, 1) / 10)
         logits = logits + self.position_bias[:, self.get_buffer("bias_index")]
         if self.shift:
             mask = self.get_buffer("shift_mask")

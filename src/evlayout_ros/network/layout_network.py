@@ -6,11 +6,13 @@ from torch.nn import functional
 
 from evlayout_ros import fields
 from evlayout_ros.network.blocks import convolution
+from evlayout_ros.network.plain_backbones import TransformerInTransformer, VisionTransformer
 from evlayout_ros.network.shape import Shape
 from evlayout_ros.network.swin_unet import SwinUnet
 from evlayout_ros.representations import PATCH, Representation
 from evlayout_ros.wireframe import LINE_KINDS
 
+_BACKBONES = {"swin_unet": SwinUnet, "vit": VisionTransformer, "tnt": TransformerInTransformer}
 _SAMPLES, _POOLED = 16, 4
 _BEYOND_ENDS = (0.0, 1.5, 3.5)  # Cells. They tell a whole line from a piece of one.
 
@@ -24,15 +26,19 @@ class FieldNetwork(nn.Module):
         self.embedding = nn.Sequential(
             convolution(representation.channels, width // 2, 4, 2), convolution(width // 2, width, 4, 2)
         )
-        self.backbone = SwinUnet(shape, representation.side // PATCH)
-        self.heads = convolution(width, 3 * width // 2, 1)
-        self.output = nn.Conv2d(3 * width // 2, fields.CHANNELS + shape.line_features, 1)
+        shape.check(representation.side // PATCH)
+        self.backbone = _BACKBONES[shape.backbone](shape, representation.side // PATCH)
+        self.heads, hidden = convolution(width, 3 * width // 2, 1), 3 * width // 2
+        if shape.wide_heads:
+            expansion, hidden = (nn.Conv2d(width, width * PATCH**2, 1), nn.PixelShuffle(PATCH)), 5 * 64
+            self.heads = nn.Sequential(*expansion, convolution(width, 256, 3, PATCH), convolution(256, hidden))
+        self.output = nn.Conv2d(hidden, fields.CHANNELS + shape.line_features, 1)
         priors = torch.zeros(self.output.out_channels)
         priors[fields.LINE.start], priors[fields.JUNCTION] = 4, -4
         self.output.bias = nn.Parameter(priors)
 
-    def logits(self, picture: Tensor, histograms: Tensor) -> Tensor:
-        return self.output(self.heads(self.backbone(self.embedding(picture), histograms)))
+    def logits(self, picture: Tensor, timing: Tensor) -> Tensor:
+        return self.output(self.heads(self.backbone(self.embedding(picture), timing)))
 
     @staticmethod
     def maps(logits: Tensor) -> Tensor:
@@ -40,8 +46,8 @@ class FieldNetwork(nn.Module):
         parts = logits[:, line].softmax(1), logits[:, line.stop : junction.start], logits[:, junction].sigmoid()
         return torch.cat([*parts, logits[:, junction.stop :]], 1)
 
-    def forward(self, picture: Tensor, histograms: Tensor) -> Tensor:
-        return self.maps(self.logits(picture, histograms))
+    def forward(self, picture: Tensor, timing: Tensor) -> Tensor:
+        return self.maps(self.logits(picture, timing))
 
 
 class LineClassifier(nn.Module):

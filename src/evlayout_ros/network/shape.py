@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from evstream.errors import InputError
+
 
 @dataclass(frozen=True)
 class Shape:
     """Tuples have an entry per stage, from patch size 4 upwards. Defaults are the shipped sizes."""
 
-    backbone: str = "swin_unet"
+    backbone: str = "swin_unet"  # or vit, or tnt
     widths: tuple[int, ...] = (32, 64, 96)
     windows: tuple[int, ...] = (4, 6, 12)
     attention_blocks: tuple[int, ...] = (1, 1, 2)
@@ -16,5 +18,17 @@ class Shape:
     decoder_local_blocks: tuple[int, ...] = (2, 1)
     expansion: int = 2
     fusion_width: int = 16  # 0 leaves out ETDF and SFFM.
+    wide_heads: bool = False  # The authors': through full resolution, and 256 channels wide.
     line_features: int = 12
     classifier_width: int = 128
+
+    def check(self, side: int) -> None:
+        """`side` is the number of patches along the picture."""
+        stages = len(self.widths)
+        encoder, decoder = (self.windows, self.attention_blocks, self.local_blocks), (self.decoder_attention_blocks, self.decoder_local_blocks)
+        if self.backbone not in ("swin_unet", "vit", "tnt"):
+            raise InputError(f"the backbone must be swin_unet, vit or tnt, not {self.backbone!r}")
+        if any(len(own) != stages for own in encoder) or any(len(own) != stages - 1 for own in decoder):
+            raise InputError(f"the encoder's settings need {stages} entries each, like widths, and the decoder's one fewer")
+        if min(self.windows) < 1 or any(side % (min(window, side >> stage or 1) << stage) for stage, window in enumerate(self.windows)):
+            raise InputError(f"the windows {self.windows} do not divide {side} patches and its halves")

@@ -37,7 +37,7 @@ class SwinUnet(nn.Module):
         # Whether a line is floor or ceiling depends on where it is.
         self.position = nn.Parameter(0.2 * torch.randn(1, widths[-1], side >> stages[-1], side >> stages[-1]))
 
-    def forward(self, features: Tensor, histograms: Tensor) -> Tensor:
+    def forward(self, features: Tensor, timing: Tensor) -> Tensor:
         skips = []
         for index, blocks in enumerate(self.encoder):
             if index:
@@ -46,9 +46,9 @@ class SwinUnet(nn.Module):
             if index == len(self.merges):
                 features = features + self.position
             for block in blocks.children():
-                features = block(features, histograms)
+                features = block(features, timing)
         for index in reversed(range(len(skips))):
             features = skips[index] + functional.interpolate(self.expansions[index](features), scale_factor=2.0)
             for block in self.decoder[index].children():
-                features = block(features, histograms)
+                features = block(features, timing)
         return features

@@ -63,7 +63,7 @@ class RoomSequence:
         first = path(0)
         self.size, self._calibration = first.size, pinhole(first.size, first.focal_length)
         self._view = self._drawn(first)
-        self._exposure = -float(np.median(self._view.picture)) + math.log(0.22 * rig.lux / 300)
+        self._exposure = -float(np.quantile(self._view.picture, 0.6)) + math.log(0.22 * rig.lux / 300)
 
     def setup(self) -> list[Sample]:
         return [self._calibration, Mounting(0, False, OPTICAL_TO_LINK.T), Mounting(0, True, np.eye(4))]

@@ -19,7 +19,6 @@ from evstream.frames import turn
 
 WINDOW_US = 10_000
 _VIEW_SIZE = Size(704, 528)
-_VIEWS_PER_ROOM = 3
 _SENSORS = {Size(1280, 720): 6, Size(640, 480): 2, Size(640, 360): 1, Size(346, 260): 1.5, Size(320, 320): 0.4, Size(128, 128): 0.2}
 
 
@@ -29,11 +28,18 @@ class LabelledWindow:
     size: Size
     truth: Wireframe  # At the window's end.
 
+    def varied(self, chance: Chance) -> "LabelledWindow":
+        """Perhaps mirrored, perhaps with its polarity flipped, and shorter."""
+        events, truth = self.events[round(len(self.events) * chance.between(0, 0.6)) :], self.truth
+        if chance.happens(0.5):
+            events, truth = replace(events, x=self.size.width - 1 - events.x), truth.mirrored(self.size.width)
+        return LabelledWindow(replace(events, p=1 - events.p) if chance.happens(0.5) else events, self.size, truth)
 
-def random_views(chance: Chance, textures: Textures) -> Iterator[View]:
+
+def random_views(chance: Chance, textures: Textures, per_room: int = 3) -> Iterator[View]:
     while True:
         room = random_room(chance, textures)
-        for _ in range(_VIEWS_PER_ROOM):
+        for _ in range(per_room):
             yield View.of(room, random_camera(room, chance, _VIEW_SIZE, chance.between(1.05, 1.85)))
 
 
@@ -44,12 +50,7 @@ def random_window(view: View, chance: Chance) -> LabelledWindow:
     picture = working.reprojected(view.picture, view.camera)
     truth = view.labels(camera).wireframe
     if chance.happens(0.5):
-        picture = cv2.flip(picture, 1)
-        truth = replace(
-            truth,
-            lines=truth.lines * (-1, 1) + (size.width, 0),
-            junctions=truth.junctions * (-1, 1) + (size.width, 0),
-        )
+        picture, truth = cv2.flip(picture, 1), truth.mirrored(size.width)
     noise_share = chance.log_between(0.02, 0.3 if chance.happens(0.8) else 0.7)
     if chance.happens(0.025):
         noise_share, truth = 1.0, Wireframe()

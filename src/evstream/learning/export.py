@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
 
 
 def weight_arrays(network: nn.Module) -> dict[str, np.ndarray]:
@@ -33,3 +34,14 @@ def onnx_graph(module: nn.Module, example: dict[str, Tensor], free_axes: dict[st
             dynamo=False,
         )
     return graph.getvalue()
+
+
+def flops(module: nn.Module, example: dict[str, Tensor]) -> int:
+    """Of one call, with multiplications and additions counted separately."""
+    with FlopCounterMode(display=False) as counter:
+        module(*(tensor.detach() for tensor in example.values()))
+    return counter.get_total_flops()
+
+
+def parameter_count(network: nn.Module) -> int:
+    return sum(weight.numel() for weight in network.parameters())

@@ -6,7 +6,7 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from evstream.errors import InputError, one_line
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 1 << 30
+_ARRAYS = ("weights", "lessons")
 _DESCRIBED = ("task", "labels", "preprocessing", "network", "recipe", "metrics")
 
 
@@ -29,15 +30,17 @@ class ModelFile:
     metrics: dict[str, Any]
     weights: dict[str, np.ndarray]
     graphs: dict[str, bytes]
+    lessons: dict[str, np.ndarray] = field(default_factory=dict)  # Excerpts of what it was taught.
 
     def save(self, path: Path) -> None:
         description = {"format_version": FORMAT_VERSION}
         description |= {name: getattr(self, name) for name in _DESCRIBED}
-        weights = io.BytesIO()
-        np.savez(weights, **self.weights)  # type: ignore[arg-type]
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("model.json", json.dumps(description, indent=2))
-            archive.writestr("weights.npz", weights.getvalue())
+            for name in _ARRAYS:
+                arrays = io.BytesIO()
+                np.savez(arrays, **getattr(self, name))
+                archive.writestr(f"{name}.npz", arrays.getvalue())
             for name, graph in self.graphs.items():
                 archive.writestr(f"{name}.onnx", graph)
 
@@ -64,7 +67,7 @@ class ModelFile:
             raise ValueError(f"its format is {version}, and this release reads {FORMAT_VERSION}")
         return cls(
             **{name: description[name] for name in _DESCRIBED},
-            weights=dict(np.load(io.BytesIO(archive.read("weights.npz")))),
+            **{name: dict(np.load(io.BytesIO(archive.read(f"{name}.npz")))) for name in _ARRAYS},
             graphs={
                 name.removesuffix(".onnx"): archive.read(name)
                 for name in archive.namelist()

@@ -1,6 +1,7 @@
 """Messages to and from their CDR bytes, through rosbags. That is faster than rclpy's own classes."""
 
 import os
+import struct
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -44,6 +45,12 @@ def deserialise(kind: str, data: bytes, is_ros1: bool = False) -> Any:
         return typestore().deserialize_cdr(typestore().ros1_to_cdr(data, kind) if is_ros1 else data, kind)
     except (SerdeError, AssertionError, IndexError, ValueError) as error:
         raise InputError(f"a damaged {kind}: {one_line(error)}") from error
+
+
+def header_stamp(data: bytes) -> int:
+    """The stamp of a message that begins with a header, without reading the rest."""
+    seconds, nanoseconds = struct.unpack_from("<iI", data, 4)
+    return seconds * 1_000_000_000 + nanoseconds
 
 
 @cache

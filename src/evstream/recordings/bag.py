@@ -44,6 +44,7 @@ class BagRecording(Recording):
         beside_image = _folder(self._image.removesuffix("/compressed")) if self._image else None
         self._rgb_infos = [name for name in infos if _folder(name) == beside_image or (not self._image and name.endswith("/" + topics.RGB_CAMERA_INFO.name))]
         annotations = [name for name, kind in self.types.items() if kind in _ANNOTATION_TYPES]
+        annotations += [name for name in self.types if name.endswith(topics.GESTURE_SCORES.name) and self.types[name] == topics.GESTURE_SCORES.type]
         sensors = [self._nearest((topics.IMU.type,)), self._nearest((topics.ILLUMINANCE.type,)), self._image]
         self._wanted = {self.topic, topics.TF_STATIC.name, *sensors, *self._event_infos, *self._rgb_infos, *annotations}
 
@@ -125,7 +126,7 @@ class BagRecording(Recording):
         elif kind == _COMPRESSED_IMAGE:
             if len(message.data) and (pixels := cv2.imdecode(message.data, cv2.IMREAD_COLOR)) is not None:
                 yield Frame.of(t, pixels, "bgr8")
-        elif kind in _ANNOTATION_TYPES:
+        elif kind in (*_ANNOTATION_TYPES, topics.GESTURE_SCORES.type):
             yield Annotation(t, _folder(topic).endswith("/truth"), message)
         else:
             yield from (calibration_from(message, t, of_rgb) for of_rgb, names in ((False, self._event_infos), (True, self._rgb_infos)) if topic in names)

@@ -1,6 +1,6 @@
 """Chooses the reader for a path."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from evstream.errors import InputError
@@ -10,7 +10,7 @@ from evstream.recordings.hdf5 import Hdf5Recording
 from evstream.recordings.prophesee import DatRecording, RawRecording
 from evstream.recordings.recording import Recording, blaming
 from evstream.recordings.session import SessionRecording, is_session
-from evstream.recordings.text import TextRecording
+from evstream.recordings.text import TextRecording, holds_events
 
 _BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 _READERS: dict[str, Callable[[Path], Recording]] = {
@@ -45,6 +45,18 @@ def is_recording_name(path: Path) -> bool:
 def is_recording(path: Path) -> bool:
     """By its name alone."""
     return _is_bag(path) or is_session(path) or (path.is_file() and path.suffix.lower() in _READERS)
+
+
+def find_recordings(path: Path) -> Iterator[Path]:
+    """`path` itself, or all below it. Tables and notes that hold no events are passed over."""
+    if not path.is_dir() or is_recording(path):
+        yield path
+        return
+    for child in sorted(path.iterdir()):
+        if child.name.startswith(".") or (child.is_symlink() and child.is_dir() and child.resolve() in (path.resolve(), *path.resolve().parents)):
+            continue
+        if child.is_dir() or (is_recording(child) and (_READERS.get(child.suffix.lower()) is not TextRecording or holds_events(child))):
+            yield from find_recordings(child)
 
 
 def open_recording(path: Path, topic: str = "") -> Recording:

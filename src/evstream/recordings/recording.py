@@ -94,7 +94,7 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(str(error) if str(path) in str(error) else f"{path}: {error}") from error
+        raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or one_line(error)}") from error
     except Exception as error:  # On damaged bytes, the formats' libraries raise nearly anything.

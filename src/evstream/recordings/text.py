@@ -1,5 +1,6 @@
 """Events as text: a row each, with or without a header."""
 
+import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -17,19 +18,24 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _LONGEST_LINE = 1000
 
 
-class NotEventsError(InputError):
-    """Text about something else, such as notes or labels."""
+def holds_events(path: Path) -> bool:
+    """Whether a text file's first rows are events, and not notes, labels or IMU samples."""
+    try:
+        TextRecording(path, Size(1, 1))
+    except (InputError, csv.Error):
+        return False
+    return True
 
 
 class TextRecording(Recording):
     format = "text"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, size: Size | None = None) -> None:
         super().__init__(path)
         self._order, self._unit, self._dtype = tuple[int, ...](), 0.0, np.dtype(np.float64)
         try:
             stated = self._read_preamble()
-            self.size = stated or self.size_from_events()
+            self.size = stated or size or self.size_from_events()
         except UnicodeDecodeError as error:
             raise InputError("it is not UTF-8 text") from error
 
@@ -47,7 +53,7 @@ class TextRecording(Recording):
                     elif line[0] not in "#%" and (places := self._numeric_places(cells)):
                         self._places = places
                         return stated
-        raise NotEventsError(f"{self.path} has no rows of t, x, y and p")
+        raise InputError(f"{self.path} has no rows of t, x, y and p")
 
     def _numeric_places(self, cells: list[str]) -> tuple[int, ...]:
         """The columns to load, if this is a row of events."""

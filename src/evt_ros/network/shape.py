@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+from evstream.errors import InputError
+
 
 @dataclass(frozen=True)
 class Shape:
     """Defaults are the shipped sizes."""
 
+    architecture: str = "evt"  # or evt_plus, which is only imported
     width: int = 96
     token_width: int = 96
     position_bands: int = 8
@@ -15,3 +18,8 @@ class Shape:
     self_attention_blocks: int = 1
     dropout: float = 0.0
     forgetting: bool = True  # Off, the memory is the paper's plain sum, which has no bound.
+    memory_windows: int = 0  # A model that saw only trimmed clips starts afresh after this many.
+
+    def __post_init__(self) -> None:
+        if min(self.width, self.token_width, self.position_bands, self.latents, self.heads) < 1 or self.width % self.heads:
+            raise InputError("a network's sizes must be positive, and its heads must divide its width")

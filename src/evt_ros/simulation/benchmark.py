@@ -1,35 +1,34 @@
 """Seeded simulated clips that training never sees."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from evstream import interference
 from evstream.chance import Chance
-from evstream.events import Events, Size
-from evt_ros.debounce import Gesture
+from evstream.events import Size
 from evt_ros.labels import GESTURES
 from evt_ros.model import GestureModel
-from evt_ros.recogniser import Recogniser
+from evt_ros.recogniser import started_gestures
 from evt_ros.simulation.people import Act, Clip, random_clip
 from evt_ros.simulation.streams import as_recorded
 
 CLIP_SECONDS = 3.0
 
 
-def gesture_clips(split: str, count: int) -> Iterator[Clip]:
+def gesture_clips(split: str, count: int, size: Size = Size(128, 128), like_dvs128: bool = False) -> Iterator[Clip]:
     for index in range(count):
         chance = Chance(split, index)
-        yield as_recorded(random_clip([Act(GESTURES[index % len(GESTURES)], -1)], CLIP_SECONDS, chance), chance)
-
-
-def started_gestures(model: GestureModel, events: Events, size: Size) -> list[Gesture]:
-    recogniser = Recogniser(model, size)
-    readings = recogniser.take(events) + recogniser.flush()
-    return [change for reading in readings for change in reading.changes if change.started]
+        clip = random_clip([Act(GESTURES[index % len(GESTURES)], -1)], CLIP_SECONDS, chance, size, like_dvs128)
+        if like_dvs128:
+            yield replace(clip, events=interference.mixed(clip.events, interference.background_noise(size, clip.duration, 0.3, chance, 0.8)))
+        else:
+            yield as_recorded(clip, chance)
 
 
 def clip_accuracy(model: GestureModel, split: str, count: int) -> dict[str, int]:
     """A clip is right when its gesture starts and no other does."""
     right = sum(
-        {gesture.label for gesture in started_gestures(model, clip.events, clip.size)} == {clip.script[0].label}
+        {gesture.label for gesture in started_gestures(model, [clip.events], clip.size)} == {clip.script[0].label}
         for clip in gesture_clips(split, count)
     )
     return {"clips": count, "right": right}

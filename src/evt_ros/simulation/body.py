@@ -48,10 +48,10 @@ class Body:
         chance, girth = mover.chance, self._girth
         left, right = arms[0].wrist, arms[1].wrist * (-1, 1, 1)
         # The trunk answers the arms, which is often all that shows of it.
-        neck = (left - left.mean(0) + right - right.mean(0)) * chance.sign() * chance.log_between(0.004, 0.05)
-        neck = neck + mover.wander(chance.between(0.2, 0.7)) * (1, 0.3, 1) * chance.log_between(0.001, 0.02)
+        neck = (left - left.mean(0) + right - right.mean(0)) * chance.sign() * chance.log_between(0.015, 0.07)
+        neck = neck + mover.wander(chance.between(0.2, 0.7)) * (1, 0.3, 1) * chance.log_between(0.002, 0.018)
         hips = neck * 0.4 + (0, -0.52, 0)
-        head = neck * 1.2 + mover.wander(0.7) * chance.log_between(0.001, 0.01)
+        head = neck * 1.2 + mover.wander(1.0) * chance.log_between(0.002, 0.01)
         face = self._skin._replace(pattern=0.3)
         limbs = [
             Limb(neck + (0, 0, -0.02), head + (0, 0.1, -0.02), 0.05, 0.048, self._skin),

@@ -33,13 +33,19 @@ def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
     phase = mover.phase(0.6, 1.5 if radius > 0.28 else 2.1)
     # Seen by its owner, a clockwise left hand moves inwards at the top.
     outwards = np.sin(phase) * (-1 if clockwise == left else 1)
-    centre = mover.spot((0.08, 0.34), (-0.22, 0.08), (0, 0))
+    centre = mover.spot((0.1, 0.36), (-0.22, 0.08), (0, 0))
     x = centre[0] + mover.varied(radius * chance.between(0.75, 1.1), 0.08) * outwards
     y = centre[1] + mover.varied(radius, 0.08) * np.cos(phase)
     extent = chance.between(0.38, 0.55)
     z = np.sqrt((extent**2 - (x - SHOULDER[0]) ** 2 - (y - SHOULDER[1]) ** 2).clip(0.03))
     wrist = vectors(x, y, z + chance.around(0, 0.15) * (x - centre[0]))
-    elbow = mover.spot((0.18, 0.45), (-0.45, -0.2), (0, 0.2)) + (wrist - centre) * chance.between(0, 0.4)
+    elbow = mover.spot((0.1, 0.42), (-0.45, -0.2), (0, 0.2)) + (wrist - centre) * chance.between(0, 0.4)
+    if chance.happens(0.45):
+        # From the elbow, which stays near the ribs and points the forearm at the camera.
+        upper = unit(vectors(chance.between(-0.15, 0.45) + 0.5 * radius * outwards, chance.between(-0.9, -0.2) + 1.2 * radius * np.cos(phase), chance.between(0.5, 1)))
+        cone = chance.between(0.7, 1.8)
+        elbow = SHOULDER + UPPER_ARM * upper
+        wrist = elbow + FOREARM * unit(vectors(cone * outwards + chance.around(0.05, 0.2), cone * np.cos(phase) + chance.between(0, 0.6), 1))
     bend = vectors(outwards, np.cos(phase), 0) * chance.between(-0.1, 0.4)
     return mover.one_armed(mover.arm(wrist, elbow, bend, (-1, 0.4, 0)), left)
 

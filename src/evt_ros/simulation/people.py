@@ -142,11 +142,13 @@ def _random_framing(mover: Mover, size: Size, landmarks: np.ndarray) -> Framing:
     travel = np.linalg.norm(np.diff(wrists, axis=0), axis=2).sum(0)
     moving = wrists[:, travel > 0.2 * travel.max()].reshape(-1, 2)
     low, high = moving.min(0) - (0.08, 0.18), moving.max(0) + (0.08, 0.05)
-    span = chance.one_of([(0.2, 0.42), (0.42, 0.85), (0.85, 2.8)], [0.27, 0.65, 0.08])
+    span = chance.one_of([(0.2, 0.42), (0.42, 0.85), (0.85, 2.8)], [0.25, 0.68, 0.07])
+    if span[0] < 0.85:  # Short of a close-up, people keep their head in the picture.
+        low, high = np.minimum(low, (-0.12, -0.28)), np.maximum(high, (0.12, 0.1))
     scale = min(chance.log_between(*span), 1.25 / (high - low).max()) * shorter
     slack = (np.array(size) - (high - low) * scale).clip(0)
     neck = np.array(size) / 2 - (low + high) / 2 * scale + slack * chance.arrays.uniform(-0.5, 0.5, 2)
-    if chance.happens(0.45) and scale < 0.85 * shorter:
+    if chance.happens(0.5) and scale < 0.85 * shorter:
         neck = np.array([chance.around(0.5, 0.06), chance.between(0.3, 0.6)]) * size
     return still_framing(mover, tuple(neck), scale, distance, **angles)
 

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evstream.learning.export import onnx_graph, weight_arrays
+from evstream.learning.export import flops, onnx_graph, parameter_count, weight_arrays
 from evstream.learning.model_file import ModelFile
 from evt_ros.model import TASK
 from evt_ros.network.event_transformer import EventTransformer
 from evt_ros.network.shape import Shape
+from evt_ros.recent_times import RecentTimesSettings
 from evt_ros.tokens import TokenSettings, Window
 
 
@@ -54,14 +55,20 @@ def unrolled(network: EventTransformer, sequences: Sequence[Sequence[Window]], s
     return torch.stack(states)
 
 
-def exported(
-    network: EventTransformer, shape: Shape, settings: TokenSettings, labels: Sequence[str], recipe: dict[str, Any]
-) -> ModelFile:
-    example = {
-        "tokens": torch.zeros(5, settings.token_size),
-        "positions": torch.zeros(5, dtype=torch.int64),
+def example_window(tokens: int, shape: Shape, settings: TokenSettings | RecentTimesSettings) -> dict[str, Tensor]:
+    return {
+        "tokens": torch.rand(tokens, settings.token_size),
+        "positions": torch.zeros(tokens, dtype=torch.int64),
         "context": torch.zeros(settings.context_size),
         "memory": torch.zeros(shape.latents, shape.width),
     }
-    graphs = {"network": onnx_graph(network, example, {"tokens": 0, "positions": 0})}
-    return ModelFile(TASK, list(labels), asdict(settings), asdict(shape), recipe, {}, weight_arrays(network), graphs)
+
+
+def exported(
+    network: torch.nn.Module, shape: Shape, settings: TokenSettings | RecentTimesSettings, labels: Sequence[str], recipe: dict[str, Any]
+) -> ModelFile:
+    graphs = {"network": onnx_graph(network, example_window(5, shape, settings), {"tokens": 0, "positions": 0})}
+    few, many = (flops(network, example_window(tokens, shape, settings)) for tokens in (10, 50))
+    per_token = (many - few) // 40
+    cost = {"parameters": parameter_count(network), "flops_per_window": few - 10 * per_token, "flops_per_token": per_token}
+    return ModelFile(TASK, list(labels), asdict(settings), asdict(shape), recipe, {"cost": cost}, weight_arrays(network), graphs)

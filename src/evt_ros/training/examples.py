@@ -20,7 +20,7 @@ _EVIDENCE_SECONDS = 0.45  # How long a gesture takes to become certain.
 @dataclass(frozen=True)
 class Example:
     windows: list[Window]
-    labels: np.ndarray
+    labels: np.ndarray  # An index per window, or a row of probabilities.
     weights: np.ndarray
     landmarks: np.ndarray  # Relative to each window's region; NaN where unknown.
 
@@ -32,9 +32,9 @@ def windows_of(events: Events, size: Size, settings: TokenSettings) -> list[Wind
     return [window for run in runs for window in tokeniser.feed(*run) if len(window.tokens)]
 
 
-def example_from(clip: Clip, settings: TokenSettings, labels: Sequence[str], steps: int, chance: Chance) -> Example:
+def example_from(clip: Clip, settings: TokenSettings, labels: Sequence[str], steps: int, chance: Chance, may_mirror: bool = True) -> Example:
     """Up to `steps` windows from a random start, mirrored or not, through a random camera."""
-    clip = as_recorded(mirror_image(clip) if chance.happens(0.5) else clip, chance)
+    clip = as_recorded(mirror_image(clip) if may_mirror and chance.happens(0.5) else clip, chance)
     length = (steps + 1) * settings.window_us
     start = chance.count(0, max(clip.duration - length, 0))
     windows = windows_of(excerpt(clip.events, start, start + length), clip.size, settings)[:steps]

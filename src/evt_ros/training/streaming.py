@@ -12,7 +12,7 @@ from torch.nn import functional
 from evstream.chance import Chance
 from evstream.learning.model_file import ModelFile
 from evstream.learning.pool import ScenePool
-from evstream.learning.trainer import Schedule
+from evstream.learning.schedule import Schedule
 from evt_ros.labels import LABELS
 from evt_ros.model import GestureModel
 from evt_ros.network.event_transformer import EventTransformer
@@ -41,24 +41,23 @@ class Recipe:
 
 
 class StreamingTask:
-    def __init__(self, recipe: Recipe, labels: Sequence[str] = LABELS) -> None:
-        self._recipe, self._labels = recipe, labels
+    def __init__(self, recipe: Recipe, labels: Sequence[str] = LABELS, landmark_weight: float = 1.5) -> None:
+        self.recipe, self.schedule, self.labels, self._landmark_weight = recipe, recipe.schedule, labels, landmark_weight
         self.transformer = EventTransformer(recipe.network, recipe.preprocessing, len(labels))
         # Asking where the neck and wrists are teaches left from right far faster than labels do.
         self._landmarks = nn.Linear(recipe.network.width, 6)
-        self.network = nn.ModuleDict({"transformer": self.transformer, "landmark_output": self._landmarks})
+        self.network: nn.Module = nn.ModuleDict({"transformer": self.transformer, "landmark_output": self._landmarks})
 
     def examples(self, chance: Chance) -> Iterator[Example]:
-        recipe = self._recipe
+        recipe = self.recipe
         pool = ScenePool(lambda: random_stream(recipe.stream_seconds, chance), recipe.pooled_streams, recipe.examples_per_stream, chance)
         while True:
-            yield example_from(pool.draw(), recipe.preprocessing, self._labels, recipe.windows_per_example, chance)
+            yield example_from(pool.draw(), recipe.preprocessing, self.labels, recipe.windows_per_example, chance)
 
-    def losses(self, first_step: int, device: torch.device) -> Iterator[dict[str, Tensor]]:
-        schedule, shape = self._recipe.schedule, self._recipe.network
-        chance = Chance("training", schedule.seed, first_step)
+    def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
+        schedule, shape = self.recipe.schedule, self.recipe.network
         examples = (example for example in self.examples(chance) if len(example.windows) >= _LEAST_WINDOWS)
-        pool = ScenePool(examples.__next__, self._recipe.pooled_examples, self._recipe.uses_per_example, chance)
+        pool = ScenePool(examples.__next__, self.recipe.pooled_examples, self.recipe.uses_per_example, chance)
         state = torch.zeros(schedule.batch, shape.latents, shape.width, device=device)
         while True:
             batch = [pool.draw() for _ in range(schedule.batch)]
@@ -79,9 +78,9 @@ class StreamingTask:
         errors = functional.cross_entropy(self.transformer.classifier(pooled), joined("labels"), reduction="none", label_smoothing=0.005)
         weights, landmarks = joined("weights"), joined("landmarks")
         misses = (self._landmarks(pooled) - landmarks.nan_to_num()).abs() * landmarks.isfinite()
-        return {"classes": (errors * weights).sum() / (weights.sum() + 1), "landmarks": 1.5 * misses.mean()}
+        return {"classes": (errors * weights).sum() / (weights.sum() + 1), "landmarks": self._landmark_weight * misses.mean()}
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
-        model = exported(self.transformer, self._recipe.network, self._recipe.preprocessing, self._labels, recipe)
-        validation = clip_accuracy(GestureModel(model), "validation", self._recipe.validation_clips)
-        return replace(model, metrics={"simulated_validation": validation})
+        model = exported(self.transformer, self.recipe.network, self.recipe.preprocessing, self.labels, recipe)
+        validation = clip_accuracy(GestureModel(model), "validation", self.recipe.validation_clips)
+        return replace(model, metrics=model.metrics | {"simulated_validation": validation})

@@ -1,0 +1,17 @@
+# The Ev-Layout paper's network, on labelled recordings (--data) or on simulated rooms.
+task: layout
+preprocessing: {kind: voxel_grid, side: 256, bins: 5}
+network:
+  backbone: swin_unet
+  widths: [96, 192, 384, 768]
+  windows: [8, 8, 8, 8]
+  attention_blocks: [2, 2, 2, 2]
+  local_blocks: [0, 0, 0, 0]
+  decoder_attention_blocks: [2, 2, 2]
+  decoder_local_blocks: [0, 0, 0]
+  expansion: 4
+  fusion_width: 64
+  wide_heads: true
+  line_features: 128
+  classifier_width: 1024
+schedule: {steps: 300000, batch: 48, optimiser: adamw, learning_rate: 0.0004, weight_decay: 0.0, cool_down: 0.05}

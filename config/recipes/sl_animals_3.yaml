@@ -1,0 +1,2 @@
+based_on: sl_animals_4
+dataset: sl_animals_3

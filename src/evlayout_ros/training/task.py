@@ -1,0 +1,101 @@
+"""Trains the layout network with the paper's three losses: lines, junctions and classes."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from evlayout_ros import fields
+from evlayout_ros.detector import TASK, Detector
+from evlayout_ros.metrics import LayoutScore
+from evlayout_ros.network.layout_network import LayoutNetwork
+from evlayout_ros.network.shape import Shape
+from evlayout_ros.proposals import MAX_LINES, propose
+from evlayout_ros.representations import PATCH, Representation
+from evlayout_ros.training.sources import LabelledData, SimulatedRooms
+from evlayout_ros.training.targets import FIELD_WEIGHT, OFFSET_WEIGHT, dense_targets, line_targets
+from evlayout_ros.wireframe import LINE_KINDS, Wireframe
+from evstream.chance import Chance
+from evstream.events import Events, Size
+from evstream.learning.export import flops, onnx_graph, parameter_count, weight_arrays
+from evstream.learning.model_file import ModelFile
+from evstream.learning.schedule import Schedule
+
+_TRUE_LINES = 8  # Sometimes added to a window's proposals, of which there are none at first.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    preprocessing: Representation = Representation()
+    network: Shape = Shape()
+    schedule: Schedule = Schedule()
+    pooled_views: int = 800
+    windows_per_view: int = 6
+    validation_windows: int = 300
+
+
+class LayoutTask:
+    """On the labelled `data` if there is any, else on simulated rooms."""
+
+    def __init__(self, recipe: Recipe, data: Path | None = None, scenery: Path | None = None) -> None:
+        self._recipe, self.schedule, self._side = recipe, recipe.schedule, recipe.preprocessing.side // PATCH
+        self.layout = LayoutNetwork(recipe.network, recipe.preprocessing)
+        self.network: torch.nn.Module = self.layout.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        simulated = SimulatedRooms(recipe.preprocessing, scenery, recipe.pooled_views, recipe.windows_per_view)
+        self._source = LabelledData(recipe.preprocessing, data) if data else simulated
+
+    def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
+        examples = self._source.training(chance)
+        while True:
+            pictures, timings, truths = zip(*islice(examples, self.schedule.batch), strict=True)
+            dense = [dense_targets(truth, self._side) for truth in truths]
+            picture, timing, targets = (torch.from_numpy(np.stack(part)).to(device) for part in (pictures, timings, dense))
+            logits = self.layout.fields.logits(picture.contiguous(memory_format=torch.channels_last), timing).contiguous()
+            yield _dense_losses(logits, targets) | {"classes": self._class_loss(logits, list(truths), chance)}
+
+    def _class_loss(self, logits: Tensor, truths: list[Wireframe], chance: Chance) -> Tensor:
+        maps = self.layout.fields.maps(logits)
+        lines = np.zeros((len(truths), MAX_LINES + _TRUE_LINES, 2, 2), np.float32)
+        targets = np.zeros((*lines.shape[:2], 1 + len(LINE_KINDS)), np.float32)
+        for index, (own, truth) in enumerate(zip(maps.detach().cpu().numpy(), truths, strict=True)):
+            proposed = propose(own).lines
+            if len(proposed) < _TRUE_LINES and chance.happens(0.2):
+                true = truth.lines[:_TRUE_LINES]
+                proposed = np.concatenate([proposed, true + chance.arrays.normal(0, 0.3, true.shape)])
+            lines[index, : len(proposed)] = proposed
+            targets[index, : len(proposed)] = line_targets(proposed, truth, self._side)
+        classes = self.layout.classifier.logits(maps, torch.from_numpy(lines).to(maps.device))
+        return -(torch.from_numpy(targets).to(maps.device) * classes.log_softmax(-1)).sum() / (15 * len(truths))
+
+    def model_file(self, recipe: dict[str, Any]) -> ModelFile:
+        representation, network = self._recipe.preprocessing, self.layout
+        picture, timing = (torch.from_numpy(part)[None] for part in representation(Events.allocate(), Size(64, 64)))
+        inputs = {"picture": picture, "timing": timing}
+        proposals = {"maps": network.fields(**inputs), "lines": torch.rand(1, MAX_LINES, 2, 2)}
+        graphs = {"fields": onnx_graph(network.fields, inputs), "classifier": onnx_graph(network.classifier, proposals, {"lines": 1})}
+        cost = {"parameters": parameter_count(network), "flops_per_window": flops(network.fields, inputs) + flops(network.classifier, proposals)}
+        model = ModelFile(TASK, list(LINE_KINDS), asdict(representation), asdict(self._recipe.network), recipe, {}, weight_arrays(network), graphs)
+        detector, score = Detector(model), LayoutScore()
+        for example in self._source.validation(self._recipe.validation_windows):
+            score.add(detector.in_cells(example.picture, example.timing), example.truth, Size(self._side, self._side))
+        return replace(model, metrics={"cost": cost, self._source.name: score.summary()})
+
+
+def _dense_losses(logits: Tensor, targets: Tensor) -> dict[str, Tensor]:
+    def regression(channels: slice, weight: int) -> Tensor:
+        errors = (logits[:, channels] - targets[:, channels]).abs().sum(1)
+        return (errors * targets[:, weight]).sum() / (targets[:, weight].sum() + 1)
+
+    # Both maps are mostly empty, so their means are scaled up to count as much as the rest.
+    kinds = 6 * functional.cross_entropy(logits[:, fields.LINE], targets[:, fields.LINE])
+    heat = 30 * functional.binary_cross_entropy_with_logits(logits[:, fields.JUNCTION], targets[:, fields.JUNCTION])
+    return {
+        "lines": kinds + 0.7 * regression(fields.FOOT, FIELD_WEIGHT) + 0.7 * regression(fields.DIRECTION, FIELD_WEIGHT),
+        "junctions": heat + 0.3 * regression(fields.OFFSET, OFFSET_WEIGHT),
+    }

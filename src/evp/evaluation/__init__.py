@@ -1,0 +1,1 @@
+"""Scores recordings against their labels, and reports."""
