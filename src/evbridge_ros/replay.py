@@ -74,18 +74,6 @@ class Replay(Worker):
                 self.sink.send(Piece(0, 0, np.empty(0, np.uint16)), self._last_stamp)
                 self.sink.begin(self._recording.size)
 
-    def _readings(self) -> Iterator[Reading]:
-        # Longer periods at a higher rate keep the number of messages a second bounded.
-        recording, limits = self._recording, (self._settings.max_packet_bytes, round(HIGH_US * max(self._settings.rate, 1)))
-        if not (isinstance(recording, RawRecording) and recording.is_evt3):
-            yield from Packetiser(*limits).all_of(recording.read())
-            return
-        cutter = Evt3Cutter(*limits)
-        with blaming(recording.path):
-            for words in recording.evt3_words():
-                yield from cutter.cut(words)
-        yield from cutter.finish()
-
     def _play(self, start: int) -> None:
         rate, as_clock = self._settings.rate, self._settings.publish_clock
         readings = self._from(start)
@@ -111,7 +99,8 @@ class Replay(Worker):
             self.sink.send(reading, self._last_stamp)
 
     def _from(self, start: int) -> Iterator[Reading]:
-        for reading in self._readings():
+        # Longer periods at a higher rate keep the number of messages a second bounded.
+        for reading in self._recording.readings(self._settings.max_packet_bytes, round(HIGH_US * max(self._settings.rate, 1))):
             lasts = isinstance(reading, Mounting) or (isinstance(reading, Calibration) and not reading.of_rgb)
             if lasts or start == self._first or due_time(reading) > start:
                 yield reading

@@ -40,8 +40,11 @@ class Detector:
         side = self.representation.side // PATCH
         return self.in_cells(*self.representation(events, size)).scaled(size.width / side, size.height / side)
 
+    def maps(self, picture: np.ndarray, timing: np.ndarray) -> np.ndarray:
+        return self._fields(picture[None], timing[None])[0]
+
     def in_cells(self, picture: np.ndarray, timing: np.ndarray) -> Wireframe:
-        (maps,) = self._fields(picture[None], timing[None])
+        maps = self.maps(picture, timing)
         proposals = propose(maps[0])
         if not len(proposals.lines):
             return Wireframe()

@@ -1,15 +1,16 @@
 """Turns a topic's EventPackets into one steady stream of events on one clock."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from evstream.clock import Clock
 from evstream.codecs import mono
 from evstream.codecs.evt3 import Evt3Decoder
+from evstream.codecs.evt3_encoder import Evt3Cutter, Piece
 from evstream.codecs.libcaer import decode_libcaer, decode_libcaer_cmp
 from evstream.errors import InputError
-from evstream.events import Events, Size
+from evstream.events import SILENCE_US, Events, Size
 from evstream.messages.common import nanoseconds
 from evstream.messages.serialisation import deserialise, serialise
 from evstream.messages.topics import EVENTS
@@ -76,14 +77,66 @@ class PacketStream:
         restarted = self._is_restart(seen)
         last, self._last = self._last, seen
         if last is None or restarted:
-            self._evt3 = Evt3Decoder(seen.size)
-            if restarted:
-                self.restarts += 1
-                self._steadier.restart()
-                self.clock.restart()
+            self.restarts += restarted
+            self.clock.restart()
+            self._begin(seen.size, restarted)
         elif seen.seq > last.seq + 1 or seen.stamp > last.stamp + _QUIET_NS:
             self.lost += max(seen.seq - last.seq - 1, 0)
-            self._evt3.resynchronise((seen.stamp - last.stamp) // 1000)
+            self._resume((seen.stamp - last.stamp) // 1000)
+
+    def _begin(self, size: Size, again: bool) -> None:
+        self._evt3 = Evt3Decoder(size)
+        if again:
+            self._steadier.restart()
+
+    def _resume(self, elapsed_us: int) -> None:
+        self._evt3.resynchronise(elapsed_us)
+
+
+class ForwardedStream(PacketStream):
+    """Cuts EVT3 packets anew without decoding them, which takes a tenth of the time."""
+
+    def __init__(self, most_bytes: int, period_us: int) -> None:
+        super().__init__()
+        self._limits = most_bytes, period_us
+        self._done: list[Piece] = []
+        self._end = self._shift = 0
+        self._start_cutting(None, "")
+
+    def forward(self, packet: Any) -> list[Piece]:
+        if (seen := _seen(packet)).encoding != "evt3":
+            raise InputError(f"the encoding changes from evt3 to {seen.encoding}")
+        self._follow(seen)
+        words = np.asarray(packet.events).view("<u2")
+        if whole := self._probe.cut(words) + self._probe.finish():
+            if self._follows == "restart" and not self._has_time:
+                self._shift = self._end + SILENCE_US - whole[0].t
+            self.clock.observe(whole[0].t + self._shift, seen.stamp)
+            self._end, self._has_time = whole[-1].end + self._shift, True
+        done, self._done = self._done, []
+        return done + self._placed(self._cutter.cut(words))
+
+    def finish(self) -> list[Piece]:
+        return self._placed(self._cutter.finish())
+
+    def _begin(self, size: Size, again: bool) -> None:
+        self._done += self.finish()
+        self._start_cutting(None, "restart" if again else "")
+
+    def _resume(self, elapsed_us: int) -> None:
+        self._done += self.finish()
+        self._start_cutting(max(self._end - self._shift + elapsed_us, 0), "loss")
+
+    def _start_cutting(self, near: int | None, follows: Literal["", "loss", "restart"]) -> None:
+        self._cutter, self._probe = Evt3Cutter(*self._limits, near), Evt3Cutter(2 * MAX_PACKET_BYTES, 1 << 50, near)
+        self._follows, self._has_time = follows, False
+
+    def _placed(self, pieces: list[Piece]) -> list[Piece]:
+        placed = []
+        for piece in pieces:
+            placed.append(Piece(piece.t + self._shift, piece.end + self._shift, piece.words, self._follows))
+            self._follows = ""
+        return placed
 
 
 def _seen(packet: Any) -> _Seen:

@@ -1,7 +1,7 @@
 """Writes EVT3, and cuts it into pieces that can be paced."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -66,6 +66,7 @@ class Piece(NamedTuple):
     t: int
     end: int
     words: np.ndarray
+    follows: Literal["", "loss", "restart"] = ""
 
 
 class Evt3Cutter:

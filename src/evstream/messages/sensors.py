@@ -33,8 +33,8 @@ class SensorMessages:
 
     def of(self, reading: Reading, stamp: int) -> tuple[Topic, Fields]:
         match reading:
-            case Piece(words=words):
-                self._seq += 1
+            case Piece(words=words, follows=follows):
+                self._seq = 1 if follows == "restart" else self._seq + 1 + (follows == "loss")
                 packet = {"seq": self._seq - 1, "encoding": "evt3", "events": words.view(np.uint8)}
                 return topics.EVENTS, self._header(stamp, frames.OPTICAL) | self.size._asdict() | packet
             case Imu():

@@ -14,11 +14,13 @@ from evstream.events import Size
 from evstream.frames import TransformTree
 from evstream.messages import topics
 from evstream.messages.common import nanoseconds
-from evstream.messages.sensors import calibration_from, frame_from, imu_from
+from evstream.messages.sensors import Reading, calibration_from, frame_from, imu_from
 from evstream.messages.serialisation import deserialise
-from evstream.packets import PacketStream
+from evstream.packets import ForwardedStream, PacketStream
+from evstream.packetiser import Packetiser
+from evstream.codecs.evt3_encoder import Piece
 from evstream.recordings.bag_storage import BagStorage
-from evstream.recordings.recording import Recording
+from evstream.recordings.recording import Recording, blaming
 from evstream.samples import Annotation, Frame, Illuminance, Mounting, Sample
 
 _PACKET_TYPES = (topics.EVENTS.type, "event_array_msgs/msg/EventArray")
@@ -35,7 +37,7 @@ class BagRecording(Recording):
         self.types = self._storage.types
         self.topic = self._event_topic(topic)
         self._is_legacy = self.types[self.topic] in LEGACY_TYPES
-        self.size, self._frame = self._sensor()
+        self.size, self._frame, self._encoding = self._sensor()
 
         overlays = (topics.GESTURE_IMAGE.name, topics.LAYOUT_IMAGE.name)
         self._image = self._nearest((topics.RGB_IMAGE.type, _COMPRESSED_IMAGE), overlays)
@@ -62,24 +64,37 @@ class BagRecording(Recording):
         names = sorted(name for name, kind in self.types.items() if kind in kinds and not name.endswith(leave_out))
         return max(names, key=lambda name: ("image_raw" in name, len(commonprefix([name, self.topic]))), default="")
 
-    def _sensor(self) -> tuple[Size, str]:
+    def _sensor(self) -> tuple[Size, str, str]:
         problem = InputError("its event topic is empty")
         for _, data in self._storage.messages([self.topic]):
             try:
                 if self._is_legacy:
                     array = decode_legacy(data, self._storage.is_ros1)
-                    return array.size, array.frame
+                    return array.size, array.frame, "legacy"
                 packet = deserialise(topics.EVENTS.type, data, self._storage.is_ros1)
-                return PacketStream().decode(packet).size, packet.header.frame_id
+                return PacketStream().decode(packet).size, packet.header.frame_id, packet.encoding
             except InputError as error:
                 problem = error
         raise problem
 
     def stored_samples(self) -> Iterator[Sample]:
-        stream, tree, mounted = PacketStream(), TransformTree(), set[bool]()
+        return self._merged(PacketStream())
+
+    def readings(self, most_bytes: int, period_us: int) -> Iterator[Reading]:
+        if self._encoding != "evt3":
+            yield from super().readings(most_bytes, period_us)
+            return
+        stream, others = ForwardedStream(most_bytes, period_us), Packetiser()
+        with blaming(self.path):
+            for item in self._merged(stream):
+                yield from [item] if isinstance(item, Piece) else others.add(item)
+        yield from stream.finish()
+
+    def _merged(self, stream: PacketStream) -> Iterator[Any]:
+        tree, mounted = TransformTree(), set[bool]()
         early: deque[tuple[str, Any]] = deque(maxlen=_MOST_EARLY)
         for topic, data in self._storage.messages(self._wanted):
-            ours: list[Sample] = []
+            ours = []
             try:
                 if topic == self.topic:
                     ours = self._events(stream, data)
@@ -100,12 +115,15 @@ class BagRecording(Recording):
         if stream.lost:
             self.warn(f"{stream.lost} event packets were lost when it was recorded")
 
-    def _events(self, stream: PacketStream, data: bytes) -> list[Sample]:
+    def _events(self, stream: PacketStream, data: bytes) -> list[Any]:
         if self._is_legacy:
             return [decode_legacy(data, self._storage.is_ros1).events]
-        decoded = stream.decode(deserialise(topics.EVENTS.type, data, self._storage.is_ros1))
-        if decoded.size != self.size:
-            raise InputError(f"the sensor changes from {self.size} to {decoded.size}")
+        packet = deserialise(topics.EVENTS.type, data, self._storage.is_ros1)
+        if (size := Size(packet.width, packet.height)) != self.size:
+            raise InputError(f"the sensor changes from {self.size} to {size}")
+        if isinstance(stream, ForwardedStream):
+            return stream.forward(packet)
+        decoded = stream.decode(packet)
         return [*decoded.triggers, decoded.events]
 
     def _mounting(self, topic: str, frame: str, tree: TransformTree, mounted: set[bool]) -> Iterator[Mounting]:

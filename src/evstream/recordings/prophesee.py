@@ -8,11 +8,13 @@ import numpy as np
 
 from evstream.codecs.evt2 import Evt2Decoder
 from evstream.codecs.evt3 import Evt3Decoder
+from evstream.codecs.evt3_encoder import Evt3Cutter
 from evstream.errors import InputError
 from evstream.events import MAX_SIDE, Events, Size
+from evstream.messages.sensors import Reading
 from evstream.recordings.columns import Unwrapper
 from evstream.recordings.headers import header_lines
-from evstream.recordings.recording import CHUNK_EVENTS, Recording
+from evstream.recordings.recording import CHUNK_EVENTS, Recording, blaming
 from evstream.samples import Sample
 
 _PLUGIN_SIZES = {"gen4|imx636": Size(1280, 720), "genx320": Size(320, 320), "gen3": Size(640, 480), "gen1": Size(304, 240)}
@@ -40,16 +42,22 @@ class RawRecording(Recording):
         self._halves_swapped = "endianness little" not in header.replace("=", " ")
         self.size = stated_size(header) or self.size_from_events()
 
-    @property
-    def is_evt3(self) -> bool:
-        return self.format == "RAW EVT3"
+    def readings(self, most_bytes: int, period_us: int) -> Iterator[Reading]:
+        if self.format != "RAW EVT3":
+            yield from super().readings(most_bytes, period_us)
+            return
+        cutter = Evt3Cutter(most_bytes, period_us)
+        with blaming(self.path):
+            for words in self._evt3_words():
+                yield from cutter.cut(words)
+        yield from cutter.finish()
 
-    def evt3_words(self) -> Iterator[np.ndarray]:
+    def _evt3_words(self) -> Iterator[np.ndarray]:
         return self.records(self._offset, "<u2", 4 * CHUNK_EVENTS)
 
     def stored_samples(self) -> Iterator[Sample]:
-        if self.is_evt3:
-            decoded = map(Evt3Decoder(Size(MAX_SIDE, MAX_SIDE)).decode, self.evt3_words())
+        if self.format == "RAW EVT3":
+            decoded = map(Evt3Decoder(Size(MAX_SIDE, MAX_SIDE)).decode, self._evt3_words())
         elif self.format == "RAW EVT2":
             decoded = map(Evt2Decoder().decode, self.records(self._offset, "<u4"))
         else:

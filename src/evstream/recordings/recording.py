@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 
 from evstream.errors import InputError, one_line
 from evstream.events import Events, Size
+from evstream.messages.sensors import Reading
+from evstream.packetiser import Packetiser
 from evstream.samples import Sample
 from evstream.timeline import Steadier
 
@@ -56,6 +58,10 @@ class Recording(ABC):
             self.warn(f"{steadier.strays} events strayed into the past and were given the latest time")
         if steadier.shift:
             self.warn("its clock is set back; what follows was moved to after what came before")
+
+    def readings(self, most_bytes: int, period_us: int) -> Iterator[Reading]:
+        """What a bridge sends. Recordings that hold EVT3 hand on those bytes untouched."""
+        return Packetiser(most_bytes, period_us).all_of(self.read())
 
     def events(self) -> Iterator[Events]:
         return (sample for sample in self.read() if isinstance(sample, Events))

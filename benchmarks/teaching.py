@@ -1,0 +1,36 @@
+"""Writes clips of a gesture that training never saw: waving with both arms. Each shows another person.
+
+python benchmarks/teaching.py OUT, then evp teach both_arms_wave OUT/lessons, and evp eval OUT/test
+"""
+
+import sys
+from pathlib import Path
+
+from evstream.chance import Chance
+from evstream.outputs import new_output
+from evstream.recordings.arrays import write_npz
+from evt_ros.simulation.gestures import wave
+from evt_ros.simulation.motion import Arms, Mover
+from evt_ros.simulation.people import Act, random_clip
+from evt_ros.simulation.streams import as_recorded
+
+LABEL = "both_arms_wave"
+
+
+def both_arms_wave(mover: Mover) -> Arms:
+    arm, _ = wave(mover, left=True)
+    return arm, arm
+
+
+def main(out: Path, lessons: int = 5, tests: int = 50) -> None:
+    with new_output(out) as scratch:
+        for folder, count in ((scratch / "lessons", lessons), (scratch / "test" / LABEL, tests)):
+            folder.mkdir(parents=True)
+            for index in range(count):
+                chance = Chance(folder.name, index)
+                clip = as_recorded(random_clip([Act(LABEL, -1, perform=both_arms_wave)], 3.0, chance, like_dvs128=True), chance)
+                write_npz(folder / f"{index:02}.npz", [clip.events], clip.size)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""Times every part against a stated baseline, in one run."""

@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import pytest
+
+from evlayout_ros import fields
+from evlayout_ros.metrics import LayoutScore
+from evlayout_ros.proposals import propose
+from evlayout_ros.representations import KINDS, Representation
+from evlayout_ros.simulation.camera import Camera, orientation
+from evlayout_ros.simulation.room import random_room
+from evlayout_ros.simulation.textures import Textures
+from evlayout_ros.simulation.view import View, _unhidden_parts
+from evlayout_ros.simulation.windows import random_views, random_window
+from evlayout_ros.training.targets import dense_targets
+from evlayout_ros.wireframe import Wireframe, end_distances
+from evstream.chance import Chance
+from evstream.events import Events, Size
+from support import evp, json_lines, random_events, shared
+
+
+@pytest.mark.parametrize("size", [Size(1280, 720), Size(128, 128)], ids=str)
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_representation_fits_every_sensor(kind, size):
+    representation = Representation(kind, 256, 5)
+    for count in (0, 1, 5000):
+        picture, timing = representation(random_events(count, size), size)
+        assert picture.shape == (representation.channels, 256, 256) and np.isfinite(picture).all() and np.isfinite(timing).all()
+    assert picture.any()
+
+
+def test_the_voxel_grid_shares_events_between_bins_and_signs_them():
+    events = Events.of([0, 250, 999], [0, 5, 9], [0, 5, 9], [1, 0, 1])
+    picture, rates = Representation("voxel_grid", 16, 3)(events, Size(16, 16))
+    assert picture[0, 0, 0] > 0 == picture[1, 0, 0] and picture[0, 5, 5] == picture[1, 5, 5] < 0
+    assert np.argwhere(rates).tolist() == [[0, 0, 0], [2, 1, 1], [7, 2, 2]]
+
+
+def test_perfect_fields_decode_to_their_lines():
+    lines = np.array([[(0, 10.3), (20.6, 14.2)], [(20.6, 14.2), (48, 6.7)], [(20.6, 14.2), (22.1, 48)]])
+    truth = Wireframe(lines, np.array([2, 2, 0]), np.ones(3), np.unique(lines.reshape(-1, 2), axis=0), np.zeros(4, int), np.ones(4))
+    proposals = propose(dense_targets(truth, 48)[: fields.CHANNELS])
+    assert end_distances(lines, proposals.lines).min(1).max() < 0.02
+
+
+def test_a_wall_cuts_the_lines_behind_it():
+    plan = np.array([(-1, -1), (4, -1), (4, 1), (2, 1), (2, 4), (-1, 4)], float) - (3, 0)
+    far_floor = np.array([[(-1, 4, 0), (-4, 4, 0)]], float)
+    assert _unhidden_parts(far_floor, plan).tolist() == []
+    far_side = np.array([[(-4, 6, 0), (-4, 0, 0)]], float)
+    np.testing.assert_allclose(_unhidden_parts(far_side, plan), [[0, 1 / 3, 1]], atol=1e-5)
+
+
+def test_labels_lie_on_the_rendered_edges():
+    room = random_room(Chance("demo room", 1), Textures(), furnished=False)
+    camera = Camera(np.array([1, 1, 1.4]), orientation(0.7, 0), Size(640, 480), 1.4)
+    view = View.of(room, camera)
+    truth, slope = view.labels(camera).wireframe, np.hypot(*np.gradient(view.picture))
+    middles = truth.lines.mean(1).astype(int)
+    assert len(middles) > 4 and np.median([slope[y - 1 : y + 2, x - 1 : x + 2].max() for x, y in middles]) > 20 * np.median(slope)
+
+
+def test_the_shipped_model_on_rooms_that_it_has_not_seen(detector):
+    chance, score = Chance("test"), LayoutScore()
+    views = random_views(chance, Textures(held_out=True))
+    for _ in range(60):
+        window = random_window(next(views), chance)
+        score.add(detector(window.events, window.size), window.truth, window.size)
+    assert score.summary()["sAP"] > 45 and score.summary()["jAP"] > 38
+
+
+def test_the_real_windows(capsys):
+    folder, found = shared("rooms"), 0
+    for name, labelled in json.loads((folder / "lines.json").read_text()).items():
+        (layout,) = json_lines(evp(capsys, "run", folder / name, "--jsonl", "-").out)
+        for label in labelled:
+            same_kind = np.array([(line["from"], line["to"]) for line in layout["lines"] if line["kind"] == label["kind"]]).reshape(-1, 2, 2)
+            found += (end_distances(same_kind * (64 / 1280, 64 / 720), np.array([(label["from"], label["to"])]) * (64 / 1280, 64 / 720)) <= 15).any()
+    assert found >= 3

@@ -1,0 +1,173 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from evlayout_ros.estimator import Estimate, LayoutEstimator
+from evlayout_ros.messages import METRIC, layout_message, markers_message
+from evlayout_ros.metric import place
+from evlayout_ros.overlay import draw_on_rgb, is_useless
+from evlayout_ros.parameters import LayoutParameters
+from evlayout_ros.simulation.camera import Camera, orientation
+from evlayout_ros.simulation.room import random_room
+from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
+from evlayout_ros.simulation.textures import Textures
+from evlayout_ros.simulation.view import View
+from evlayout_ros.tracker import Tracker
+from evlayout_ros.wireframe import Tracked, Wireframe, end_distances
+from evstream import interference
+from evstream.chance import Chance
+from evstream.events import Events, Size
+from evstream.frames import turn
+from evstream.health import Health
+from evstream.lens import Lens, pinhole
+from evstream.messages import topics
+from evstream.motion import Gyro
+from evstream.samples import Calibration, Frame, Imu, Mounting
+from support import as_message, clip_of, cut_anywhere
+
+SIZE = Size(640, 360)
+ROOM = random_room(Chance("demo room", 1), Textures())
+CAMERA = Camera(np.array([1.2, 1.0, 1.4]), orientation(0.7, 0), SIZE, 1.3)
+LENS = Lens(pinhole(SIZE, CAMERA.focal_length))
+
+
+@cache
+def samples():
+    chance = Chance("tracking")
+    sequence = RoomSequence(ROOM, random_path(ROOM, CAMERA, "hand", 2.0, chance), Rig(), chance)
+    return [sample for sample in (*sequence.setup(), *sequence.samples(0, 600_000)) if not isinstance(sample, Estimate)]
+
+
+def truth_at(camera):
+    return View.of(ROOM, replace(CAMERA, size=Size(32, 24), field_of_view=2.0)).labels(camera)
+
+
+def turned(angle):
+    return replace(CAMERA, rotation=turn(0, -angle, 0) @ CAMERA.rotation)
+
+
+def run(estimator, stream):
+    return [estimate for sample in stream for estimate in estimator.take(sample)]
+
+
+def offsets(found, truth):
+    return np.sqrt(end_distances(found.lines, truth.lines).min(1))
+
+
+def test_without_a_gyro_ids_last_through_a_fast_turn():
+    tracker, pairs = Tracker(LENS), set()
+    for step in range(4):
+        truth = truth_at(turned(0.1 * step))
+        tracker.update(step * 33_000, truth.wireframe, 1, 0.5)
+        tracked = tracker.at(step * 33_000)
+        distances = end_distances(truth.wireframe.lines, tracked.wireframe.lines)
+        pairs |= {(id, tracked.line_ids[row.argmin()]) for id, row in zip(truth.line_ids, distances, strict=True) if row.min() < 4}
+    assert len(pairs) == len(dict(pairs)) > 8
+    assert np.median(offsets(tracker.at(115_500).wireframe, truth_at(turned(0.35)).wireframe)) < 3
+
+
+def test_the_gyro_carries_lines_until_they_cannot_be_trusted():
+    tracker = Tracker(LENS)
+    tracker.gyro = Gyro(np.eye(4))
+    tracker.update(0, truth_at(CAMERA).wireframe, 1, 0.5)
+    for t in range(0, 50_001, 2500):
+        tracker.gyro.add(Imu(t, (0, 3, 0), (0, -9.8, 0)))
+    assert np.median(offsets(tracker.at(50_000).wireframe, truth_at(turned(0.15)).wireframe)) < 1
+    for t in range(52_500, 500_000, 2500):
+        tracker.gyro.add(Imu(t, (0, 3 * (-1) ** (t // 50_000), 0), (0, -9.8, 0)))
+        tracker.hold(t)
+    assert not len(tracker.at(500_000).line_ids)
+
+
+def test_lines_that_are_no_longer_found_are_withdrawn():
+    tracker = Tracker(LENS)
+    tracker.update(0, truth_at(CAMERA).wireframe, 1, 0.5)
+    counts = []
+    for t in range(33_000, 330_000, 33_000):
+        tracker.update(t, Wireframe(), 1, 0.5)
+        counts.append(len(tracker.at(t).line_ids))
+    assert counts[0] > 8 and counts[-1] == 0
+
+
+def test_metres_are_exact_for_exact_lines():
+    camera = replace(CAMERA, rotation=orientation(0.7, -0.1, 0.05))
+    truth = truth_at(camera)
+    placement = place(truth.wireframe, LENS, -camera.rotation[:, 2], 1.4)
+    in_room = placement.lines @ camera.rotation + camera.position
+    for kind, height in ((1, 0), (2, ROOM.height)):
+        np.testing.assert_allclose(in_room[truth.wireframe.line_kinds == kind][..., 2], height, atol=0.01)
+    np.testing.assert_allclose(sorted(placement.distances), sorted(ROOM.plan.max(0) - camera.position[:2]), atol=0.01)
+    message = as_message(layout_message(Estimate(0, SIZE, truth, placement, False), 5, "f"), topics.WIREFRAME.type)
+    assert message.geometry == METRIC and {wall.id for wall in message.walls} == {line.id for line in message.lines if line.kind == "floor"}
+
+
+def test_each_frame_gets_one_estimate_with_walls_in_metres(detector):
+    estimates = run(LayoutEstimator(detector, SIZE, LayoutParameters(camera_height=1.4)), samples())
+    frames = [sample.t for sample in samples() if isinstance(sample, Frame)]
+    assert [estimate.t for estimate in estimates if estimate.t >= frames[0]] == frames and not estimates[-1].degraded
+    distances = [distance for estimate in estimates if estimate.placement for distance in estimate.placement.distances]
+    assert np.median(np.abs(np.array(distances)[:, None] / (ROOM.plan.max(0) - CAMERA.position[:2]) - 1).min(1)) < 0.08
+
+
+def test_results_do_not_depend_on_packet_cuts(detector):
+    events = Events.join([sample for sample in samples() if isinstance(sample, Events)])
+    whole, cut = (run(LayoutEstimator(detector, SIZE), cut_anywhere(events, pieces)) for pieces in (0, 300))
+    assert [estimate.t for estimate in whole] == [estimate.t for estimate in cut]
+    assert len(whole[-1].tracked.line_ids) > 3
+    np.testing.assert_array_equal(whole[-1].tracked.wireframe.lines, cut[-1].tracked.wireframe.lines)
+
+
+def test_the_layout_stays_through_noise_a_gesture_and_a_drifting_gyro(detector):
+    estimator = LayoutEstimator(detector, SIZE)
+    run(estimator, samples())
+    estimator.flush()
+    person = clip_of("left_arm_clockwise", size=SIZE).events
+    still = interference.mixed(person, interference.background_noise(SIZE, 2_500_000, 1, Chance(0)))
+    stream = [sample for part in cut_anywhere(replace(still, t=still.t + 10**6), 400) if len(part) for sample in (part, Imu(int(part.t[-1]), (0, 0, 0.05), (0, 0, 9.8)))]
+    first, *_, last = run(estimator, stream)
+    assert last.tracked.line_ids.tolist() == first.tracked.line_ids.tolist() != []
+    np.testing.assert_allclose(last.tracked.wireframe.lines, first.tracked.wireframe.lines, atol=1)
+
+
+@pytest.mark.parametrize("hertz", [0.1, 5, 40])
+def test_noise_alone_gives_no_lines(detector, hertz):
+    chance = Chance(hertz)
+    faults = interference.hot_pixels(SIZE, 500_000, 20, 1000, chance), interference.flicker(SIZE, 500_000, 100, hertz, chance)
+    estimates = run(LayoutEstimator(detector, SIZE), [interference.mixed(interference.background_noise(SIZE, 500_000, hertz, chance), *faults)])
+    assert len(estimates) == 15 and not any(len(estimate.tracked.line_ids) for estimate in estimates)
+
+
+@pytest.mark.parametrize(("lost", "words"), [((Imu,), "IMU has stopped"), ((Frame, Calibration), "RGB frames have stopped")])
+def test_losing_a_sensor_degrades_the_output_but_never_stops_it(detector, lost, words):
+    estimator = LayoutEstimator(detector, SIZE)
+    estimates = run(estimator, [sample for sample in samples() if not (isinstance(sample, lost) and sample.t > 50_000)])
+    estimator.describe(health := Health())
+    assert estimates[-1].t > 560_000 and estimates[-1].degraded and len(estimates[-1].tracked.line_ids)
+    assert words in " ".join(health.problems)
+
+
+def test_an_imu_without_extrinsics_is_not_fused(detector):
+    estimator = LayoutEstimator(detector, SIZE)
+    run(estimator, [sample for sample in samples()[:50] if not isinstance(sample, Mounting)])
+    estimator.describe(health := Health())
+    assert not estimator.tracker.gyro and "imu_pose" in health.problems[0]
+
+
+def test_markers_leave_nothing_stale():
+    for tracked in (truth_at(CAMERA), Tracked()):
+        clear, *markers = as_message(markers_message(Estimate(0, SIZE, tracked, None, False), LENS, 7, "f"), topics.MARKERS.type).markers
+        assert clear.action == clear.DELETEALL and len(markers) == len(tracked.line_ids) + len(tracked.junction_ids)
+        assert len({(marker.ns, marker.id) for marker in (clear, *markers)}) == len(markers) + 1
+        assert {(marker.header.frame_id, marker.header.stamp.nanosec) for marker in (clear, *markers)} == {("f", 7)}
+
+
+def test_the_overlay_goes_through_both_lenses(detector):
+    estimator, rgb = LayoutEstimator(detector, SIZE), replace(pinhole(Size(400, 400), 200.0, of_rgb=True), distortion=(-0.2, 0, 0, 0, 0))
+    line = Wireframe(np.array([[(320 + 0.5 * CAMERA.focal_length, 30), (320 + 0.5 * CAMERA.focal_length, 330)]]), np.zeros(1, int), np.ones(1))
+    estimate, picture = Estimate(0, SIZE, Tracked(line), None, False), np.zeros((400, 400, 3), np.uint8)
+    assert not draw_on_rgb(picture, estimate, estimator) and is_useless(picture, None)
+    run(estimator, [pinhole(SIZE, CAMERA.focal_length), rgb, Mounting(0, True, np.eye(4))])
+    assert draw_on_rgb(picture, estimate, estimator)
+    assert picture[200, :, 1].argmax() == pytest.approx(200 + 200 * 0.5 * (1 - 0.2 * 0.25), abs=2)

@@ -1,0 +1,74 @@
+"""The tree's own rules: which way imports point, and that the docs match the code."""
+
+import ast
+import re
+import subprocess
+import sys
+from dataclasses import fields
+
+import pytest
+
+from evnode.parameters import constraint
+from evp.parameter_files import NODES, resolved
+from evstream.messages import topics
+from evstream.messages.common import Topic
+from support import ROOT
+
+LAYERS = {"evstream": 0, "evnode": 1, "evbridge_ros": 2, "evt_ros": 2, "evlayout_ros": 2, "evp": 3}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.split(".")[0]
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_point_one_way(package):
+    for path in (ROOT / "src" / package).rglob("*.py"):
+        imported = set(imports_of(path))
+        assert all(LAYERS[other] < LAYERS[package] for other in imported & set(LAYERS) - {package}), path
+        assert "rclpy" not in imported or path.stem.endswith("node") or path.stem in ("links", "ros_graph"), path
+
+
+def test_running_on_a_cpu_imports_neither_torch_nor_ros():
+    code = (
+        "import sys, evp.commands.run_command, evp.offline as o; o.gesture_model(); o.layout_detector();"
+        "print({'torch', 'rclpy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_shipped_models_are_small():
+    sizes = [path.stat().st_size for path in (ROOT / "src").rglob("*.evmodel")]
+    assert len(sizes) == 2 and sum(sizes) < 25e6
+
+
+def parameter_row(own):
+    default = str(own.default).lower() if isinstance(own.default, bool) else own.default
+    notes = [own.metadata["description"], *[f"Takes {constraint(own)}."] * bool(constraint(own)), *["Live."] * own.metadata["live"]]
+    return f"| `{own.name}` | {f'`{default}`' if default != '' else ''} | {' '.join(notes)} |"
+
+
+def test_the_reference_lists_every_parameter_topic_and_launch_argument():
+    page = (ROOT / "docs/nodes.md").read_text()
+    rows = {parameter_row(own) for kind in NODES.values() for own in fields(kind)}
+    documented = set(re.findall(r"^\| `.*", page[page.index("## Parameters") :], re.MULTILINE))
+    assert documented == rows
+    for topic in (value for value in vars(topics).values() if isinstance(value, Topic)):
+        assert f"`/{topic.name.lstrip('/')}`" in page
+    for name in re.findall(r'<arg name="(\w+)"', (ROOT / "launch/check.launch.xml").read_text()):
+        assert name == "checked" or f"`{name}`" in page
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_parameter_template_holds_the_defaults_and_every_preset_loads():
+    assert resolved(str(ROOT / "config/parameters.yaml")) == resolved("")
+    assert {resolved(path.stem).bridge.source for path in (ROOT / "config/cameras").iterdir()} == {"camera"}
