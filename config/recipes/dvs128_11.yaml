@@ -21,6 +21,7 @@ network:
   self_attention_blocks: 2
   dropout: 0.1
   forgetting: false
+  int8: true
 schedule: {batch: 128, optimiser: adamw, learning_rate: 0.001, weight_decay: 0.01, one_cycle: true, averaged: 0.2, clip_norm: 0.5}
 epochs: 240
 crop_us: 504000

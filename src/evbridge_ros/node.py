@@ -16,7 +16,7 @@ from evbridge_ros.publishing import QUEUE_DEPTHS, Publisher, TopicSink
 from evbridge_ros.replay import Replay
 from evbridge_ros.serial_imu import SerialImu
 from evbridge_ros.worker import Worker
-from evnode.managed_node import ManagedNode, run_node
+from evnode.managed_node import ManagedNode
 from evstream.errors import InputError
 from evstream.health import Health
 from evstream.messages import topics
@@ -47,7 +47,7 @@ class BridgeNode(ManagedNode[BridgeParameters]):
         self._relay = LegacyRelay(self, sink, settings) if settings.source == LEGACY else None
         self._workers: list[Worker] = []
         if self._recording:
-            replay = Replay(sink, self._recording, settings, self._awaited, self._tick)
+            replay = Replay(sink, self._recording, settings, self._awaited, self._tick, self.discovered_at)
             self._offer_services(replay)
             self._workers.append(replay)
         else:
@@ -92,7 +92,3 @@ class BridgeNode(ManagedNode[BridgeParameters]):
         for part in (*self._workers, self._relay):
             if part:
                 part.describe(health)
-
-
-def main() -> int:
-    return run_node(BridgeNode)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evbridge_ros.parameters import RecorderParameters
 from evbridge_ros.publishing import QUEUE_DEPTHS
-from evnode.managed_node import ManagedNode, run_node
+from evnode.managed_node import ManagedNode
 from evstream.errors import InputError
 from evstream.health import ERROR, Health
 from evstream.messages import topics
@@ -51,7 +51,3 @@ class RecorderNode(ManagedNode[RecorderParameters]):
         health.values["messages"] = self._messages
         if self._problem:
             health.report(self._problem, ERROR)
-
-
-def main() -> int:
-    return run_node(RecorderNode)

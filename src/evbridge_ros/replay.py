@@ -31,9 +31,10 @@ class Replay(Worker):
 
     name = "recording"
 
-    def __init__(self, sink: Sink, recording: Recording, settings: BridgeParameters, awaited: Callable[[], str], tick: Callable[[int], None]) -> None:
+    def __init__(self, sink: Sink, recording: Recording, settings: BridgeParameters, awaited: Callable[[], str], tick: Callable[[int], None], not_before: float = 0.0) -> None:
         super().__init__(sink)
         self._recording, self._settings, self._awaited, self._tick = recording, settings, awaited, tick
+        self._not_before = not_before
         self._first = recording.first_time()
         self._playing = threading.Event()
         self._playing.set()
@@ -55,7 +56,7 @@ class Replay(Worker):
             if self.stopping.wait(0.02):
                 return
         self.sink.begin(self._recording.size)
-        self.stopping.wait(_SETTLE_SECONDS)
+        self.stopping.wait(max(_SETTLE_SECONDS, self._not_before - time.monotonic()))
         while not self.stopping.is_set():
             if self._seek is None:
                 self.state = "finished"

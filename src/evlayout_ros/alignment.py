@@ -4,11 +4,17 @@ import numpy as np
 
 from evstream.frames import turn
 
-_MOST_GUESSES = 48
+_MOST_GUESSES = 32
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Several times faster than np.cross on arrays this small."""
+    return a[..., _NEXT] * b[..., _LAST] - a[..., _LAST] * b[..., _NEXT]
 
 
 def _normals(lines: np.ndarray) -> np.ndarray:
-    normals = np.cross(lines[..., 0, :], lines[..., 1, :])
+    normals = _cross(lines[..., 0, :], lines[..., 1, :])
     return normals / (np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-12)
 
 
@@ -36,7 +42,7 @@ def best_rotation(
     rows, columns = np.unravel_index(np.argsort(-pairs, axis=None)[: _MOST_GUESSES // 2], pairs.shape)
     starts, goals = known[rows], seen[columns]
     is_reversed = ((starts[:, 1] - starts[:, 0]) * (goals[:, 1] - goals[:, 0])).sum(1) < 0
-    axes = np.cross(starts, np.where(is_reversed[:, None, None], goals[:, ::-1], goals)).reshape(-1, 3)
+    axes = _cross(starts, np.where(is_reversed[:, None, None], goals[:, ::-1], goals)).reshape(-1, 3)
     axes = np.vstack([np.zeros(3), axes[np.linalg.norm(axes, axis=1) < reach]])
     guesses = np.stack([turn(*axis) for axis in axes])
     support = (likeness(known @ guesses.transpose(0, 2, 1)[:, None], seen, 1.5 * tolerance) * weights).max(1).sum(1)
@@ -47,7 +53,7 @@ def refinement(known: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.n
     """The small turn that lays each known line on its partner, by damped least squares."""
     normals = _normals(seen).repeat(2, 0)
     ends, weights = known.reshape(-1, 3), weights.repeat(2)
-    slopes = np.cross(ends, normals)
+    slopes = _cross(ends, normals)
     stiffness = slopes.T * weights @ slopes + 0.01 * np.eye(3)
     return turn(*np.linalg.solve(stiffness, -slopes.T @ (weights * (normals * ends).sum(1))))
 

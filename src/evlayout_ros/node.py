@@ -11,7 +11,6 @@ from evlayout_ros.estimator import Estimate, LayoutEstimator
 from evlayout_ros.messages import layout_message, markers_message
 from evlayout_ros.overlay import draw_on_rgb, draw_wireframe, is_useless, mark_degraded
 from evlayout_ros.parameters import LayoutParameters
-from evnode.managed_node import run_node
 from evnode.perception_node import PerceptionNode
 from evstream.events import Events, Size
 from evstream.frames import TransformTree
@@ -141,7 +140,3 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
         draw_wireframe(picture, estimate.tracked.wireframe, estimate.size)
         mark_degraded(picture, estimate)
         self.show(self._image, picture, stamp, self.frame)
-
-
-def main() -> int:
-    return run_node(LayoutNode)

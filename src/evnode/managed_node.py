@@ -16,6 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from evnode.links import Outlet, Subscription
 from evnode.parameters import Parameters, constraint
+from evnode.run_node import SERVICE_SECONDS
 from evstream.errors import InputError
 from evstream.health import Health
 from evstream.messages import topics
@@ -23,7 +24,7 @@ from evstream.messages.common import Topic, header
 
 P = TypeVar("P", bound=Parameters)
 _LOOK_SECONDS = 0.2
-_POLL_SECONDS, _BUSY_SECONDS, _SERVICE_SECONDS = 0.004, 0.02, 0.04
+_POLL_SECONDS, _BUSY_SECONDS = 0.004, 0.02
 
 
 @dataclass(eq=False)
@@ -43,6 +44,7 @@ class ManagedNode(LifecycleNode, Generic[P]):
         super().__init__(name)
         self._kind = kind
         self._is_configured = False
+        self.discovered_at = 0.0  # The monotonic time by which DDS has found all who were there first.
         self._chores: list[_Chore] = []
         self.undo_prepare, self.undo_start = ExitStack(), ExitStack()
         self._links: list[Subscription] = []
@@ -94,7 +96,7 @@ class ManagedNode(LifecycleNode, Generic[P]):
         for chore in [chore for chore in self._chores if chore.due <= now]:
             chore.due = max(chore.due + chore.seconds, now + chore.seconds / 2)
             chore.callback()
-        return 0 if is_busy else _POLL_SECONDS if self._links else _SERVICE_SECONDS
+        return 0 if is_busy else _POLL_SECONDS if self._links else SERVICE_SECONDS
 
     def on_configure(self, state: Any) -> Any:
         self._diagnostics = self.outlet(topics.DIAGNOSTICS)
@@ -162,33 +164,3 @@ class ManagedNode(LifecycleNode, Generic[P]):
             "values": [{"key": key, "value": str(value)} for key, value in health.values.items()],
         }
         self._diagnostics.publish({"header": header(self.get_clock().now().nanoseconds, ""), "status": [status]})
-
-
-def run_node(make: Callable[[], ManagedNode[Any]]) -> int:
-    """Configure and activate a node, and spin it until Ctrl-C."""
-    stops: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: stops.append(number))
-    # Our own handlers keep the context alive, so that the node can still publish as it shuts down.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = make()
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    success = TransitionCallbackReturn.SUCCESS
-    if node.trigger_configure() != success or node.trigger_activate() != success:
-        return 1
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    served = 0.0
-    while not stops:
-        time.sleep(node.work())
-        if time.monotonic() - served >= _SERVICE_SECONDS:
-            served = time.monotonic()
-            executor.spin_once(timeout_sec=0)
-    if node._state_machine.current_state[1] != "finalized":
-        node.trigger_shutdown()
-    node.destroy_node()
-    rclpy.shutdown()
-    return 0

@@ -4,7 +4,7 @@ import math
 
 _MEMORY_SECONDS = 30.0
 _JUMP_SECONDS = 0.25  # A stamp this far off the line follows a pause, a seek or a step of the clock.
-_SLOPE_DEVIATION = 0.01
+_SLOPE_DEVIATION = 0.003
 
 
 class Clock:
@@ -41,7 +41,7 @@ class Clock:
         self._xx = self._xx * kept + dx * (x - self._mean_x)
         self._xy = self._xy * kept + dx * (y - self._mean_y)
         self._yy = self._yy * kept + dy * (y - self._mean_y)
-        if self._weight > 4 and self._xx > 0:
+        if self._weight > 7 and self._xx > 0:
             # The more the stamps jitter, the longer the slope is held near 1.
             variance = max(self._yy - self._xy**2 / self._xx, 0) / (self._weight - 2)
             doubt = variance / _SLOPE_DEVIATION**2

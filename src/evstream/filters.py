@@ -118,7 +118,7 @@ class FlickerFilter(_LearningFilter):
 
     def __init__(self, size: Size) -> None:
         self._size = size
-        self._pulse = np.zeros(EPOCH_US // _PHASE_BIN_US)
+        self._pulse = np.zeros(EPOCH_US // _PHASE_BIN_US, np.int64)
         self._seen = self._sampled = self._hold = 0
         self._pixels: np.ndarray | None = None
         self.hertz = 0  # While no flicker is found.
@@ -149,7 +149,7 @@ class FlickerFilter(_LearningFilter):
 @njit(cache=True)
 def _add_pulse(t: np.ndarray, p: np.ndarray, first: int, start: int, pulse: np.ndarray) -> int:
     for i in range(first, len(t), _SAMPLED_EVERY):
-        pulse[min(max(t[i] - start, 0) // _PHASE_BIN_US, len(pulse) - 1)] += 1 if p[i] else -1
+        pulse[min(np.uint64(t[i] - start) // np.uint64(_PHASE_BIN_US), np.uint64(len(pulse) - 1))] += 2 * np.int64(p[i] > 0) - 1
     return len(range(first, len(t), _SAMPLED_EVERY))
 
 

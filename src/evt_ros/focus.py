@@ -144,7 +144,8 @@ def _largest_moving_region(trail: np.ndarray, x: float, y: float, side: float) -
     best, found = 0.0, (x, y, side)
     while tail < len(order):
         # A flood fill that swaps each block it reaches to the front of those still waiting.
-        head, tail = tail, tail + 1
+        first = head = tail
+        tail += 1
         mass = sum_x = sum_y = sum_squares = 0.0
         while head < tail:
             row, column = block_rows[order[head]], block_columns[order[head]]
@@ -158,7 +159,7 @@ def _largest_moving_region(trail: np.ndarray, x: float, y: float, side: float) -
                     order[tail], order[i] = order[i], order[tail]
                     tail += 1
         mean_x, mean_y = sum_x / mass, sum_y / mass
-        standing = mass * (1.4 if max(abs(mean_x - x), abs(mean_y - y)) < side / 2 else 1.0)
+        standing = (tail - first) * (1.4 if max(abs(mean_x - x), abs(mean_y - y)) < side / 2 else 1.0)
         if standing > best:
             deviation = math.sqrt(max(sum_squares / mass - mean_x**2 - mean_y**2, 0.0) / 2 + 4)
             shorter = min(rows, columns)

@@ -2,7 +2,6 @@
 
 from collections import deque
 
-from evnode.managed_node import run_node
 from evnode.perception_node import PerceptionNode
 from evstream.events import Events, Size
 from evstream.messages import topics
@@ -71,7 +70,3 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
     def _repeat_label(self) -> None:
         if self.has_input:
             self._labels.publish({"data": self._label})
-
-
-def main() -> int:
-    return run_node(GestureNode)

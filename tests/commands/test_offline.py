@@ -51,7 +51,7 @@ def test_no_real_recording_without_a_person_shows_a_gesture(capsys):
     paths = [path for path in find_recordings(shared("recordings")) if "ecf" not in path.name and "header_only" not in path.name]
     result = evp(capsys, "run", *paths, "--jsonl", "-")
     results = json_lines(result.out)
-    assert result.status == 0 and len({own["recording"] for own in results}) == len(paths) == 21
+    assert result.status == 0 and len({own["recording"] for own in results}) == len(paths) == 20
     assert [own for own in results if own["type"] == "gesture"] == []
     assert not any(own["lines"] for own in results if "trigger" in own["recording"] or "rollover" in own["recording"])
 

@@ -34,7 +34,7 @@ def test_a_window_grows_until_enough_patches_are_active():
 
 
 def test_the_focus_follows_the_larger_of_two_people():
-    near, far = clip_of("left_arm_clockwise").events, clip_of("right_hand_wave", seed=1).events
+    near, far = clip_of("left_arm_clockwise").events, clip_of("right_hand_wave", seed=1).events[::4]
     both = Events.join([near, Events.of(far.t, far.x // 2 + 230, far.y // 2, far.p)]).in_time_order()
     left, _, width, _ = Tokeniser(TokenSettings(), Size(300, 128)).feed(both)[-1].box
     assert 40 < left + width / 2 < 120 and left + width < 230

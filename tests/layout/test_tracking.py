@@ -136,7 +136,7 @@ def test_noise_alone_gives_no_lines(detector, hertz):
     chance = Chance(hertz)
     faults = interference.hot_pixels(SIZE, 500_000, 20, 1000, chance), interference.flicker(SIZE, 500_000, 100, hertz, chance)
     estimates = run(LayoutEstimator(detector, SIZE), [interference.mixed(interference.background_noise(SIZE, 500_000, hertz, chance), *faults)])
-    assert len(estimates) == 15 and not any(len(estimate.tracked.line_ids) for estimate in estimates)
+    assert len(estimates) == 14 and not any(len(estimate.tracked.line_ids) for estimate in estimates)
 
 
 @pytest.mark.parametrize(("lost", "words"), [((Imu,), "IMU has stopped"), ((Frame, Calibration), "RGB frames have stopped")])

@@ -106,7 +106,7 @@ def test_a_killed_node_comes_back_and_the_robot_stops_meanwhile(ros, launch, sta
         (["source:=nowhere.raw"], "nowhere.raw: No such file"),
         (["source:=topics", "gesture_model:=README.md"], "not a usable model"),
         (["source:=topics", "rate:=0"], "rate must be"),
-        (["source:=topics", "record:=docs"], "exists already"),
+        (["source:=topics", "record:=src"], "exists already"),
     ],
 )
 def test_a_bad_argument_stops_the_launch_before_any_node(arguments, words, ros):

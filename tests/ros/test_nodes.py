@@ -111,7 +111,6 @@ def test_a_node_that_is_stalled_sheds_and_recovers(ros, start_node):
     process = start_node(executable("layout_node"))
     publisher, packets = driver(ros, 1, reliable=True), packet_fields(random_events(900_000, duration=9_000_000), VGA)
     play(publisher, packets[:50])
-    # Its main thread gets only a twentieth of the time that it would need.
     for packet in packets[50:900]:
         publisher.publish(serialise(topics.EVENTS.type, packet))
     process.send_signal(signal.SIGSTOP)

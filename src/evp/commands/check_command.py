@@ -16,13 +16,16 @@ from typing import Any
 
 from evbridge_ros.camera import find_camera
 from evbridge_ros.parameters import CAMERA, LEGACY, BridgeParameters
+from evlayout_ros.detector import SHIPPED_MODEL as LAYOUT_MODEL
 from evlayout_ros.detector import load_detector
 from evp.parameter_files import Settings, Values, resolved
 from evstream.errors import InputError
 from evstream.outputs import refuse_existing
 from evstream.recordings import open_recording
 from evstream.resources import cache_folder
+from evt_ros.model import SHIPPED_MODEL as GESTURE_MODEL
 from evt_ros.model import load_model
+from evstream.learning.model_file import ModelFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -85,10 +88,12 @@ def main(options: argparse.Namespace) -> None:
         parent = next(folder for folder in path.parents if folder.exists())
         if not parent.is_dir() or not os.access(parent, os.W_OK):
             raise InputError(f"cannot record to {record}: {parent} is not a folder that may be written to")
-    if "gesture" in listeners:
-        load_model(settings.gesture.model, settings.gesture.device)
-    if "layout" in listeners:
-        load_detector(settings.layout.model, settings.layout.device)
+    for node, own, load, shipped in (("gesture", settings.gesture, load_model, GESTURE_MODEL), ("layout", settings.layout, load_detector, LAYOUT_MODEL)):
+        # Running a model takes a second, and the shipped ones need only be whole.
+        if node in listeners and (own.model or own.device != "cpu"):
+            load(own.model, own.device)
+        elif node in listeners:
+            ModelFile.load(shipped)
     bridge = _checked_source(settings.bridge, settings.use_sim_time)
 
     nodes = {"bridge": asdict(bridge), "gesture": asdict(settings.gesture), "layout": asdict(settings.layout), "recorder": {"bag": record}, "rviz": {}}

@@ -74,34 +74,35 @@ def _decode(
             row = bits & 0x7FF
         first += 1
 
-    # The commonest words come in no order that a processor could predict, so they take no branch:
+    # Row and column words come in no order that a processor could predict, so they take no branch:
     # every word writes an event, and only a real one moves the (unsigned, unchecked) index on.
+    rest, time = words[first:], high * HIGH_US + low
     count, trigger_count = np.uint64(0), 0
-    for word in words[first:]:
-        kind, bits, address = np.int64(word >> 12), np.int64(word & 0xFFF), np.int64(word & 0x7FF)
-        row = address if kind == ADDR_Y else row
-        low = bits if kind == TIME_LOW else low
-        time = high * HIGH_US + low
-        t[count], x[count], y[count], p[count] = time, address, row, bits >> 11
+    for i in range(len(rest)):
+        word = np.int64(rest[i])
+        kind, address = word >> 12, word & 0x7FF
+        row ^= (row ^ address) & -np.int64(kind == ADDR_Y)
+        t[count], x[count], y[count], p[count] = time, address, row, word >> 11 & 1
         count += np.uint64((kind == ADDR_X) & (address < width) & (row < height))
-        if not (1 << kind) & (1 << VECT_BASE_X | 1 << VECT_12 | 1 << VECT_8 | 1 << TIME_HIGH | 1 << EXT_TRIGGER):
+        if kind <= ADDR_X:
             continue
-        if kind == VECT_BASE_X:
-            base, polarity = address, bits >> 11
+        if kind == TIME_LOW:
+            time = time & -HIGH_US | word & 0xFFF
+        elif kind == VECT_BASE_X:
+            base, polarity = address, word >> 11 & 1
         elif kind <= VECT_8:
-            mask = bits if kind == VECT_12 else bits & 0xFF
+            mask, limit = word & (0xFFF if kind == VECT_12 else 0xFF), width if row < height else 0
             while mask:
                 column = base + lowest_bit[np.uint64(mask)]
                 t[count], x[count], y[count], p[count] = time, column, row, polarity
-                count += np.uint64((column < width) & (row < height))
+                count += np.uint64(column < limit)
                 mask &= mask - 1
             base += 12 if kind == VECT_12 else 8
         elif kind == TIME_HIGH:
-            after = next_high(high, bits)
-            if after != high:
-                high, low = after, 0
-        else:
-            triggers[trigger_count] = time, bits >> 8, bits & 1
+            high = next_high(time >> 12, word & 0xFFF)
+            time = time if high == time >> 12 else high * HIGH_US
+        elif kind == EXT_TRIGGER:
+            triggers[trigger_count] = time, word >> 8 & 15, word & 1
             trigger_count += 1
-    state[:] = phase, high, low, row, base, polarity
+    state[:] = phase, time >> 12, time & 0xFFF, row, base, polarity
     return int(count), trigger_count

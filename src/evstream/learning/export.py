@@ -1,7 +1,10 @@
 """From a PyTorch network to the parts of a model file."""
 
 import io
+import logging
+import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -34,6 +37,20 @@ def onnx_graph(module: nn.Module, example: dict[str, Tensor], free_axes: dict[st
             dynamo=False,
         )
     return graph.getvalue()
+
+
+def quantised(graph: bytes) -> bytes:
+    """With the weights of its matrix products in 8 bits."""
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    with tempfile.TemporaryDirectory() as folder:
+        logging.disable(logging.WARNING)  # It advises a pre-processing step that small graphs do not need.
+        try:
+            quantize_dynamic(onnx.load_from_string(graph), Path(folder, "graph"), ["MatMul"], reduce_range=True, per_channel=True)
+        finally:
+            logging.disable(logging.NOTSET)
+        return Path(folder, "graph").read_bytes()
 
 
 def flops(module: nn.Module, example: dict[str, Tensor]) -> int:

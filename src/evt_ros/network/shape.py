@@ -18,6 +18,7 @@ class Shape:
     self_attention_blocks: int = 1
     dropout: float = 0.0
     forgetting: bool = True  # Off, the memory is the paper's plain sum, which has no bound.
+    int8: bool = False  # For the CPU. The metrics of a model are measured with it.
     memory_windows: int = 0  # A model that saw only trimmed clips starts afresh after this many.
 
     def __post_init__(self) -> None:

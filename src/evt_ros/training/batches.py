@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evstream.learning.export import flops, onnx_graph, parameter_count, weight_arrays
+from evstream.learning.export import flops, onnx_graph, parameter_count, quantised, weight_arrays
 from evstream.learning.model_file import ModelFile
 from evt_ros.model import TASK
 from evt_ros.network.event_transformer import EventTransformer
@@ -67,7 +67,8 @@ def example_window(tokens: int, shape: Shape, settings: TokenSettings | RecentTi
 def exported(
     network: torch.nn.Module, shape: Shape, settings: TokenSettings | RecentTimesSettings, labels: Sequence[str], recipe: dict[str, Any]
 ) -> ModelFile:
-    graphs = {"network": onnx_graph(network, example_window(5, shape, settings), {"tokens": 0, "positions": 0})}
+    graph = onnx_graph(network, example_window(5, shape, settings), {"tokens": 0, "positions": 0})
+    graphs = {"network": quantised(graph) if shape.int8 else graph}
     few, many = (flops(network, example_window(tokens, shape, settings)) for tokens in (10, 50))
     per_token = (many - few) // 40
     cost = {"parameters": parameter_count(network), "flops_per_window": few - 10 * per_token, "flops_per_token": per_token}
