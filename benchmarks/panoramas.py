@@ -30,7 +30,13 @@ SIZE, FRAME_US, FRAMES = Size(480, 270), 2000, 80
 def view(panorama: np.ndarray, rays: np.ndarray, yaw: float, pitch: float) -> np.ndarray:
     x, y, z = np.moveaxis(rays @ orientation(yaw, pitch).astype(np.float32), 2, 0)
     height, width = panorama.shape
-    return cv2.remap(panorama, (0.5 - np.arctan2(y, x) / math.tau) * width, np.arccos(z) / math.pi * height, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
+    return cv2.remap(
+        panorama,
+        (0.5 - np.arctan2(y, x) / math.tau) * width,
+        np.arccos(z) / math.pi * height,
+        cv2.INTER_CUBIC,
+        borderMode=cv2.BORDER_WRAP,
+    )
 
 
 def look(panorama: np.ndarray, yaw: float) -> np.ndarray:
@@ -39,8 +45,13 @@ def look(panorama: np.ndarray, yaw: float) -> np.ndarray:
     frames = np.stack([view(panorama, rays, yaw + 0.002 * step, 0.0013 * step) for step in range(-FRAMES, 1)])
     events = Sensor(Pixels(threshold=0.12), frames[0], FRAME_US, chance).watch(frames[1:])
     estimator = LayoutEstimator(load_detector(), SIZE)
-    estimates = estimator.take(interference.mixed(events, interference.background_noise(SIZE, FRAMES * FRAME_US, 1, chance))) + estimator.flush()
-    picture = cv2.cvtColor(cv2.convertScaleAbs(np.exp((frames[-1] - np.median(frames[-1])) / 2.2), alpha=110), cv2.COLOR_GRAY2BGR)
+    estimates = (
+        estimator.take(interference.mixed(events, interference.background_noise(SIZE, FRAMES * FRAME_US, 1, chance)))
+        + estimator.flush()
+    )
+    picture = cv2.cvtColor(
+        cv2.convertScaleAbs(np.exp((frames[-1] - np.median(frames[-1])) / 2.2), alpha=110), cv2.COLOR_GRAY2BGR
+    )
     draw_wireframe(picture, estimates[-1].tracked.wireframe, SIZE)
     return picture
 
@@ -49,7 +60,14 @@ def main(out: Path, *paths: Path) -> None:
     rows = []
     for path in paths:
         brightness = cv2.imread(str(path), cv2.IMREAD_UNCHANGED).mean(2)
-        rows.append(np.hstack([look(np.log(brightness + 0.02 * np.median(brightness)), (quarter + 0.5) * math.pi / 2) for quarter in range(4)]))
+        rows.append(
+            np.hstack(
+                [
+                    look(np.log(brightness + 0.02 * np.median(brightness)), (quarter + 0.5) * math.pi / 2)
+                    for quarter in range(4)
+                ]
+            )
+        )
     with new_output(out) as scratch:
         cv2.imwrite(str(scratch), np.vstack(rows))
 

@@ -28,7 +28,9 @@ def main(out: Path, lessons: int = 5, tests: int = 50) -> None:
             folder.mkdir(parents=True)
             for index in range(count):
                 chance = Chance(folder.name, index)
-                clip = as_recorded(random_clip([Act(LABEL, -1, perform=both_arms_wave)], 3.0, chance, like_dvs128=True), chance)
+                clip = as_recorded(
+                    random_clip([Act(LABEL, -1, perform=both_arms_wave)], 3.0, chance, like_dvs128=True), chance
+                )
                 write_npz(folder / f"{index:02}.npz", [clip.events], clip.size)
 
 

@@ -26,7 +26,10 @@ def plain(events: Events, chance: Chance) -> tuple[Events, Size]:
 
 def noisy(events: Events, chance: Chance) -> tuple[Events, Size]:
     duration = int(events.t[-1])
-    noise = interference.background_noise(SMALL, duration, 2, chance), interference.hot_pixels(SMALL, duration, 20, 1000, chance)
+    noise = (
+        interference.background_noise(SMALL, duration, 2, chance),
+        interference.hot_pixels(SMALL, duration, 20, 1000, chance),
+    )
     return interference.mixed(events, *noise), SMALL
 
 
@@ -47,7 +50,10 @@ def main(source: Path, out: Path) -> None:
         for path in find_recordings(source):
             events = Events.join(list(open_recording(path).events()))
             events, label = replace(events, t=events.t - events.t[0]), path.parent.name
-            for side, own, own_label in (("", events, label), ("mirrored_", replace(events, x=127 - events.x), mirrored(label))):
+            for side, own, own_label in (
+                ("", events, label),
+                ("mirrored_", replace(events, x=127 - events.x), mirrored(label)),
+            ):
                 for vary in (plain, noisy, far, hd):
                     varied, size = vary(own, Chance(vary.__name__, label, path.name, side))
                     (folder := scratch / vary.__name__ / own_label).mkdir(parents=True, exist_ok=True)

@@ -24,9 +24,14 @@ def main(source: Path, out: Path) -> None:
             events, width = Events.join(list(recording.events())), recording.size.width
             for mirror, flip in itertools.product((False, True), repeat=2):
                 own = "mirrored_" * mirror + "flipped_" * flip + name
-                varied = replace(events, x=width - 1 - events.x if mirror else events.x, p=1 - events.p if flip else events.p)
+                varied = replace(
+                    events, x=width - 1 - events.x if mirror else events.x, p=1 - events.p if flip else events.p
+                )
                 write_npz(scratch / own, [varied], recording.size)
-                labels[own] = [line | {end: [width - line[end][0], line[end][1]] for end in ("from", "to") if mirror} for line in lines]
+                labels[own] = [
+                    line | {end: [width - line[end][0], line[end][1]] for end in ("from", "to") if mirror}
+                    for line in lines
+                ]
         (scratch / "lines.json").write_text(json.dumps(labels))
 
 

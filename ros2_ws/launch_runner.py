@@ -129,7 +129,9 @@ class Description:
                 case "not-equals", [left, right]:
                     return str(left != right).lower()
                 case "command", [command, "warn"]:
-                    done = subprocess.run(shlex.split(command), stdout=subprocess.PIPE, text=True, env=self._environment)
+                    done = subprocess.run(
+                        shlex.split(command), stdout=subprocess.PIPE, text=True, env=self._environment
+                    )
                     if done.returncode:
                         raise SystemExit(1)  # It has said why.
                     return done.stdout

@@ -21,7 +21,16 @@ BUILD, INSTALL, STAMPS = (STATE / name for name in ("build", "install", "stamps"
 VENV = INSTALL / "venv"
 LOG = STATE / "setup.log"
 
-_BUILD_INPUTS = ("CMakeLists.txt", "package.xml", "config", "launch", "msg", "srv", "ros2_ws/src", "ros2_ws/launch_runner.py")
+_BUILD_INPUTS = (
+    "CMakeLists.txt",
+    "package.xml",
+    "config",
+    "launch",
+    "msg",
+    "srv",
+    "ros2_ws/src",
+    "ros2_ws/launch_runner.py",
+)
 _TORCH_COMMANDS = {"train", "teach", "import", "bench"}
 _INSTALL_TOOLS = "on Debian or Ubuntu: sudo apt install build-essential cmake python3-dev python3-venv"
 
@@ -43,7 +52,11 @@ def prepared_environment(command: list[str]) -> dict[str, str]:
         _step("libraries", _digest(libraries), lambda: _install_libraries(ros, environment))
         if _needs_torch(command):
             training = HERE / "train.lock"
-            _step("torch", _digest([training]), lambda: _pip("Installing PyTorch", environment, *_held_numpy(), "-r", training))
+            _step(
+                "torch",
+                _digest([training]),
+                lambda: _pip("Installing PyTorch", environment, *_held_numpy(), "-r", training),
+            )
         _step("build", _digest(ROOT / name for name in _BUILD_INPUTS), lambda: _build(environment))
         _step("hooks", _digest([STAMPS / "build"]), _record_hooks)
     for line in (STATE / "hooks").read_text().splitlines():
@@ -63,7 +76,11 @@ def _sourced_ros() -> str:
 def _needs_torch(command: list[str]) -> bool:
     program = Path(command[0]).name
     words = set(command[1:3])
-    return program in ("pytest", "torchrun", "mypy") or "pytest" in words or (program == "evp" and bool(_TORCH_COMMANDS & set(command[1:2])))
+    return (
+        program in ("pytest", "torchrun", "mypy")
+        or "pytest" in words
+        or (program == "evp" and bool(_TORCH_COMMANDS & set(command[1:2])))
+    )
 
 
 def _base_environment(ros: str) -> dict[str, str]:
@@ -138,7 +155,15 @@ def _start_afresh(ros: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
     STAMPS.mkdir()
     (STATE / "COLCON_IGNORE").touch()
-    _call("Creating a virtual environment", None, sys.executable, "-m", "venv", *["--system-site-packages"] * bool(ros), VENV)
+    _call(
+        "Creating a virtual environment",
+        None,
+        sys.executable,
+        "-m",
+        "venv",
+        *["--system-site-packages"] * bool(ros),
+        VENV,
+    )
 
 
 def _install_libraries(ros: str, environment: dict[str, str]) -> None:

@@ -9,7 +9,9 @@ def collect(ros, topic, namespace="", qos=1000):
     from evnode.links import message_class
 
     received = []
-    ros.node.create_subscription(message_class(topic.type), f"{namespace}/{topic.name}".replace("//", "/"), received.append, qos)
+    ros.node.create_subscription(
+        message_class(topic.type), f"{namespace}/{topic.name}".replace("//", "/"), received.append, qos
+    )
     return received
 
 
@@ -25,7 +27,9 @@ def set_parameter(ros, node, name, value):
     from rcl_interfaces.srv import SetParameters
     from rclpy.parameter import Parameter
 
-    return call(ros, SetParameters, f"{node}/set_parameters", parameters=[Parameter(name, value=value).to_parameter_msg()]).results[0]
+    return call(
+        ros, SetParameters, f"{node}/set_parameters", parameters=[Parameter(name, value=value).to_parameter_msg()]
+    ).results[0]
 
 
 def executable(name):

@@ -1,5 +1,6 @@
 """Inputs and helpers that many tests use."""
 
+import itertools
 import json
 import time
 from pathlib import Path
@@ -35,7 +36,9 @@ def shared(relative):
 def random_events(count, size=VGA, duration=100_000, seed=0, start=0):
     rng = np.random.default_rng(seed)
     t = np.sort(rng.integers(start, start + duration, count))
-    return Events.of(t, rng.integers(0, size.width, count), rng.integers(0, size.height, count), rng.integers(0, 2, count))
+    return Events.of(
+        t, rng.integers(0, size.width, count), rng.integers(0, size.height, count), rng.integers(0, 2, count)
+    )
 
 
 def assert_same(events, expected, from_first=False):
@@ -46,7 +49,7 @@ def assert_same(events, expected, from_first=False):
 
 def cut_anywhere(items, pieces, seed=0):
     cuts = [0, *sorted(np.random.default_rng(seed).integers(0, len(items) + 1, pieces)), len(items)]
-    return [items[first:last] for first, last in zip(cuts, cuts[1:], strict=False)]
+    return [items[first:last] for first, last in itertools.pairwise(cuts)]
 
 
 def read_all(path, topic=""):

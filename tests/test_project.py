@@ -48,7 +48,11 @@ def test_shipped_models_are_small():
 
 def parameter_row(own):
     default = str(own.default).lower() if isinstance(own.default, bool) else own.default
-    notes = [own.metadata["description"], *[f"Takes {constraint(own)}."] * bool(constraint(own)), *["Live."] * own.metadata["live"]]
+    notes = [
+        own.metadata["description"],
+        *[f"Takes {constraint(own)}."] * bool(constraint(own)),
+        *["Live."] * own.metadata["live"],
+    ]
     return f"| `{own.name}` | {f'`{default}`' if default != '' else ''} | {' '.join(notes)} |"
 
 

@@ -52,7 +52,9 @@ def _configuration(module: Any, settings: BridgeParameters) -> Any:
     if settings.rate_limit:
         if not hasattr(configuration, "rate_limiter"):
             raise InputError("this camera has no rate limiter; set rate_limit to 0")
-        configuration.rate_limiter = module.RateLimiter(_LIMITER_PERIOD_US, max(1, round(settings.rate_limit * _LIMITER_PERIOD_US / 1e6)))
+        configuration.rate_limiter = module.RateLimiter(
+            _LIMITER_PERIOD_US, max(1, round(settings.rate_limit * _LIMITER_PERIOD_US / 1e6))
+        )
     return configuration
 
 
@@ -68,11 +70,16 @@ class Camera(Worker):
         listed, configuration = find_camera(self._settings)
         speaks_evt3 = not listed.name.name.startswith("INIVATION")
         drivers = require("neuromorphic_drivers", "devices")
-        with closing(drivers.open(configuration=configuration, iterator_timeout=0.1, raw=speaks_evt3, serial=listed.serial)) as device:
+        with closing(
+            drivers.open(configuration=configuration, iterator_timeout=0.1, raw=speaks_evt3, serial=listed.serial)
+        ) as device:
             self.sink.begin(Size(device.properties().width, device.properties().height))
             self._identity, self.problem = f"{listed.name.value} {listed.serial}", ""
             self._clock, self._lux_at = Clock(), 0.0
-            self._cutter, self._packetiser = Evt3Cutter(self._settings.max_packet_bytes), Packetiser(self._settings.max_packet_bytes)
+            self._cutter, self._packetiser = (
+                Evt3Cutter(self._settings.max_packet_bytes),
+                Packetiser(self._settings.max_packet_bytes),
+            )
             has_meter = listed.name.name == "PROPHESEE_EVK4" and self._settings.light_meter == "camera"
             for status, packet in device:
                 if self.stopping.is_set():

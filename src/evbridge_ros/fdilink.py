@@ -38,7 +38,11 @@ class FdiLinkParser:
             if has_header and len(buffer) < length:
                 break
             payload = bytes(buffer[_HEADER : length - 1]) if has_header else b""
-            if has_header and buffer[length - 1] == _END and binascii.crc_hqx(payload, 0) == int.from_bytes(buffer[5:7]):
+            if (
+                has_header
+                and buffer[length - 1] == _END
+                and binascii.crc_hqx(payload, 0) == int.from_bytes(buffer[5:7])
+            ):
                 self.frames += 1
                 samples += self._samples(buffer[1], payload)
                 del buffer[:length]

@@ -30,9 +30,15 @@ class LegacyRelay:
         if self._topic:
             return
         wanted = self._settings.bag_topic.strip("/")
-        found = {name: kinds[0] for name, kinds in self._node.get_topic_names_and_types() if kinds[0] in LEGACY_TYPES and wanted in ("", name.strip("/"))}
+        found = {
+            name: kinds[0]
+            for name, kinds in self._node.get_topic_names_and_types()
+            if kinds[0] in LEGACY_TYPES and wanted in ("", name.strip("/"))
+        }
         if len(found) != 1:
-            self._problem = f"set bag_topic to one of {', '.join(found)}" if found else "nobody publishes an EventArray topic"
+            self._problem = (
+                f"set bag_topic to one of {', '.join(found)}" if found else "nobody publishes an EventArray topic"
+            )
             return
         try:
             self._node.listen(Topic(*found.popitem()), self._on_array, _QUEUE_MESSAGES)
@@ -47,7 +53,11 @@ class LegacyRelay:
                 return
             if array.size != self._size or not -SILENCE_US < events.t[-1] - self._latest < MAX_GAP_US:
                 self._sink.begin(array.size)
-                self._size, self._steadier, self._packetiser = array.size, Steadier(), Packetiser(self._settings.max_packet_bytes)
+                self._size, self._steadier, self._packetiser = (
+                    array.size,
+                    Steadier(),
+                    Packetiser(self._settings.max_packet_bytes),
+                )
             self._latest, events = int(events.t[-1]), self._steadier(events)
             if self._steadier.longest_gap > MAX_GAP_US:
                 self._size = None

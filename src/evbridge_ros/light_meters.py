@@ -47,10 +47,16 @@ class IioMeter(_LightMeter):
         wanted = self._settings.light_device
         if wanted.startswith("/"):
             return Path(wanted)
-        meters = {file.parent: (file.parent / "name").read_text().strip() for file in _IIO_DEVICES.glob("*/in_illuminance*")}
+        meters = {
+            file.parent: (file.parent / "name").read_text().strip() for file in _IIO_DEVICES.glob("*/in_illuminance*")
+        }
         matching = [folder for folder, name in meters.items() if wanted in ("", name)]
         if len(matching) != 1:
-            raise InputError(f"set light_device to one of: {', '.join(meters.values())}" if meters else "no IIO light sensor is present")
+            raise InputError(
+                f"set light_device to one of: {', '.join(meters.values())}"
+                if meters
+                else "no IIO light sensor is present"
+            )
         return matching[0]
 
 
@@ -61,8 +67,12 @@ def with_modbus_crc(frame: bytes) -> bytes:
 class ModbusMeter(_LightMeter):
     def run(self) -> None:
         settings = self._settings
-        request = struct.pack(">BBHH", settings.modbus_address, _READ_HOLDING, settings.modbus_register, settings.modbus_registers)
-        with require("serial", "devices").Serial(settings.light_device, settings.modbus_baud, timeout=0.5, exclusive=True) as port:
+        request = struct.pack(
+            ">BBHH", settings.modbus_address, _READ_HOLDING, settings.modbus_register, settings.modbus_registers
+        )
+        with require("serial", "devices").Serial(
+            settings.light_device, settings.modbus_baud, timeout=0.5, exclusive=True
+        ) as port:
             while not self.stopping.is_set():
                 port.reset_input_buffer()
                 port.write(with_modbus_crc(request))

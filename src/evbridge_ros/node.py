@@ -54,14 +54,16 @@ class BridgeNode(ManagedNode[BridgeParameters]):
             meter = {"iio": IioMeter, "modbus": ModbusMeter}.get(settings.light_meter)
             self._workers += [Camera(sink, settings)] if settings.source == CAMERA else []
             self._workers += [SerialImu(sink, settings.imu_port, settings.imu_baud)] if settings.imu_port else []
-            self._workers += [meter(sink, settings)] if meter else []  # type: ignore[abstract]
+            self._workers += [meter(sink, settings)] if meter else []
         for worker in self._workers:
             worker.start()
             self.undo_start.callback(worker.stop)
 
     def _awaited(self) -> str:
         names = self.settings.wait_for.split()
-        present = [info.node_name for info in self.get_subscriptions_info_by_topic(self.resolve_topic_name(topics.EVENTS.name))]
+        present = [
+            info.node_name for info in self.get_subscriptions_info_by_topic(self.resolve_topic_name(topics.EVENTS.name))
+        ]
         is_matched = self._outlets[topics.EVENTS].listeners >= max(len(names), 1)
         return " and ".join(name for name in names if name not in present) or ("" if is_matched else "a subscriber")
 
@@ -84,7 +86,9 @@ class BridgeNode(ManagedNode[BridgeParameters]):
             return Seek.Response(success=True)
 
         for kind, callback in ((Trigger, pause), (Trigger, resume), (Seek, seek)):
-            self.undo_start.callback(self.destroy_service, self.create_service(kind, f"~/{callback.__name__}", callback))
+            self.undo_start.callback(
+                self.destroy_service, self.create_service(kind, f"~/{callback.__name__}", callback)
+            )
 
     def describe(self, health: Health) -> None:
         (before, then), self._bytes_at = self._bytes_at, (self._sink.event_bytes, time.monotonic())

@@ -20,13 +20,17 @@ class BridgeParameters(Parameters):
     bag_topic: str = parameter("", "The event topic to take, from a bag or a legacy driver that has several.")
     rate: float = parameter(1.0, "A recording's speed.", (0.01, 100))
     loop: bool = parameter(False, "Start a recording again when it ends.")
-    wait_for: str = parameter("", "A recording starts once these nodes, such as 'gesture layout', take events; empty for anyone.")
+    wait_for: str = parameter(
+        "", "A recording starts once these nodes, such as 'gesture layout', take events; empty for anyone."
+    )
     publish_clock: bool = parameter(False, "Publish a recording's time on /clock.")
     max_packet_bytes: int = parameter(DEFAULT_PACKET_BYTES, "The most event data in one packet.", (1000, 16_000_000))
     publish_tf: bool = parameter(True, "Publish the static transforms below event_camera_link.")
     frame_prefix: str = parameter("", "Put before every frame's name.")
     calibration: str = parameter("", "The event camera's camera_info YAML.")
-    focal_length_mm: float = parameter(0.0, "With pixel_pitch_um, a rough calibration where there is no file.", (0, 1000))
+    focal_length_mm: float = parameter(
+        0.0, "With pixel_pitch_um, a rough calibration where there is no file.", (0, 1000)
+    )
     pixel_pitch_um: float = parameter(0.0, "The distance between the sensor's pixels.", (0, 1000))
     imu_pose: str = parameter("", "'x y z roll pitch yaw' of imu_link in event_camera_link.")
     rgb_pose: str = parameter("", "The same for camera_optical_frame.")
@@ -35,8 +39,12 @@ class BridgeParameters(Parameters):
     rate_limit: float = parameter(0.0, "A Prophesee camera's most events per second; 0 for no limit.", (0, 1e9))
     imu_port: str = parameter("", "The serial port of a WHEELTEC N100, which then replaces a built-in IMU.")
     imu_baud: int = parameter(921_600, "Its baud rate.", (1200, 4_000_000))
-    light_meter: str = parameter("camera", "Where illuminance comes from; only an EVK4 has its own.", choices=("camera", "iio", "modbus", "none"))
-    light_device: str = parameter("", "The IIO device's name or folder (empty for the only one), or the Modbus serial port.")
+    light_meter: str = parameter(
+        "camera", "Where illuminance comes from; only an EVK4 has its own.", choices=("camera", "iio", "modbus", "none")
+    )
+    light_device: str = parameter(
+        "", "The IIO device's name or folder (empty for the only one), or the Modbus serial port."
+    )
     modbus_baud: int = parameter(9600, "The probe's baud rate.", (1200, 1_000_000))
     modbus_address: int = parameter(1, "Its address.", (1, 247))
     modbus_register: int = parameter(0, "Its first holding register.", (0, 65535))

@@ -66,7 +66,9 @@ class TopicSink:
         with self._lock:
             if isinstance(reading, Piece):
                 self.event_bytes += reading.words.nbytes
-                stamp = self._last_packet_stamp = max(stamp, self._last_packet_stamp) if self._last_packet_stamp - stamp < 1e8 else stamp
+                stamp = self._last_packet_stamp = (
+                    max(stamp, self._last_packet_stamp) if self._last_packet_stamp - stamp < 1e8 else stamp
+                )
             message = self._messages.of(reading, stamp)
         self._publish(*message)
 

@@ -10,14 +10,12 @@ import numpy as np
 from evbridge_ros.parameters import BridgeParameters
 from evbridge_ros.worker import Sink, Worker
 from evstream.codecs.evt3 import HIGH_US
-from evstream.codecs.evt3_encoder import Evt3Cutter, Piece
+from evstream.codecs.evt3_encoder import Piece
 from evstream.errors import InputError
 from evstream.health import Health
 from evstream.messages.sensors import Reading
-from evstream.packetiser import Packetiser, due_time
+from evstream.packetiser import due_time
 from evstream.recordings import Recording
-from evstream.recordings.prophesee import RawRecording
-from evstream.recordings.recording import blaming
 from evstream.samples import Calibration, Mounting
 
 _SETTLE_SECONDS = 0.3  # A subscriber may learn of us later than we learn of it.
@@ -31,7 +29,15 @@ class Replay(Worker):
 
     name = "recording"
 
-    def __init__(self, sink: Sink, recording: Recording, settings: BridgeParameters, awaited: Callable[[], str], tick: Callable[[int], None], not_before: float = 0.0) -> None:
+    def __init__(
+        self,
+        sink: Sink,
+        recording: Recording,
+        settings: BridgeParameters,
+        awaited: Callable[[], str],
+        tick: Callable[[int], None],
+        not_before: float = 0.0,
+    ) -> None:
         super().__init__(sink)
         self._recording, self._settings, self._awaited, self._tick = recording, settings, awaited, tick
         self._not_before = not_before
@@ -79,7 +85,7 @@ class Replay(Worker):
         rate, as_clock = self._settings.rate, self._settings.publish_clock
         readings = self._from(start)
         first = list(itertools.islice(readings, 1))  # The slow one, which the clock should not wait for.
-        began, origin = time.monotonic(), max(time.time_ns(), self._stamp + 1) if as_clock else self.sink.now()
+        began, origin = (time.monotonic(), max(time.time_ns(), self._stamp + 1) if as_clock else self.sink.now())
         self._origin = origin
         for reading in itertools.chain(first, readings):
             due = max(due_time(reading) - start, 0) / 1e6
@@ -101,7 +107,9 @@ class Replay(Worker):
 
     def _from(self, start: int) -> Iterator[Reading]:
         # Longer periods at a higher rate keep the number of messages a second bounded.
-        for reading in self._recording.readings(self._settings.max_packet_bytes, round(HIGH_US * max(self._settings.rate, 1))):
+        for reading in self._recording.readings(
+            self._settings.max_packet_bytes, round(HIGH_US * max(self._settings.rate, 1))
+        ):
             lasts = isinstance(reading, Mounting) or (isinstance(reading, Calibration) and not reading.of_rgb)
             if lasts or start == self._first or due_time(reading) > start:
                 yield reading
@@ -118,7 +126,11 @@ class Replay(Worker):
         return time.monotonic() - before
 
     def describe(self, health: Health) -> None:
-        health.values |= {"state": self.state, "position (s)": round(self.position, 3), "first event stamp (ns)": self._origin}
+        health.values |= {
+            "state": self.state,
+            "position (s)": round(self.position, 3),
+            "first event stamp (ns)": self._origin,
+        }
         super().describe(health)
         if self.state == "waiting" and (awaited := self._awaited()):
             health.report(f"the recording waits for {awaited} to take events")

@@ -27,7 +27,12 @@ class SerialImu(Worker):
                     clock.observe(samples[-1].t, self.sink.now())
                     for sample in samples:
                         self.sink.send(sample, clock.output_stamp(sample.t))
-                    heard_at, frames, skipped, self.problem = time.monotonic(), parser.frames, parser.skipped_bytes, ""
+                    heard_at, frames, skipped, self.problem = (
+                        time.monotonic(),
+                        parser.frames,
+                        parser.skipped_bytes,
+                        "",
+                    )
                 elif time.monotonic() - heard_at > _PATIENCE_SECONDS:
                     self.problem = self._likely_cause(parser.frames > frames, parser.skipped_bytes > skipped)
 

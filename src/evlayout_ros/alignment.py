@@ -42,7 +42,7 @@ def best_rotation(
     rows, columns = np.unravel_index(np.argsort(-pairs, axis=None)[: _MOST_GUESSES // 2], pairs.shape)
     starts, goals = known[rows], seen[columns]
     is_reversed = ((starts[:, 1] - starts[:, 0]) * (goals[:, 1] - goals[:, 0])).sum(1) < 0
-    axes = _cross(starts, np.where(is_reversed[:, None, None], goals[:, ::-1], goals)).reshape(-1, 3)
+    axes: np.ndarray = _cross(starts, np.where(is_reversed[:, None, None], goals[:, ::-1], goals)).reshape(-1, 3)
     axes = np.vstack([np.zeros(3), axes[np.linalg.norm(axes, axis=1) < reach]])
     guesses = np.stack([turn(*axis) for axis in axes])
     support = (likeness(known @ guesses.transpose(0, 2, 1)[:, None], seen, 1.5 * tolerance) * weights).max(1).sum(1)

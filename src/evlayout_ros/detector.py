@@ -7,7 +7,7 @@ import numpy as np
 from evlayout_ros.network.shape import Shape
 from evlayout_ros.proposals import Proposals, propose
 from evlayout_ros.representations import PATCH, Representation
-from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe
+from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe, end_distances
 from evstream.events import Events, Size
 from evstream.learning.model_file import ModelFile
 from evstream.learning.runtime import load_graphs, loaded
@@ -16,7 +16,8 @@ from evstream.settings import from_mapping
 TASK = "layout"
 SHIPPED_MODEL = Path(__file__).with_name("layout.evmodel")
 _LEAST_SCORE = 0.02
-_SAME_LINE_CELLS = 0.8
+_SAME_LINE_CELLS = 0.7
+_SAME_ENDS_CELLS = 6.0  # Squared and summed.
 
 
 class Detector:
@@ -93,7 +94,10 @@ def _strongest_of_overlapping(lines: np.ndarray, scores: np.ndarray) -> np.ndarr
     dx, dy = np.moveaxis(lines[None] - lines[:, None, :1], -1, 0)
     along = dx * cos + dy * sin
     shared = np.minimum(along.max(2), lengths[:, None]) - np.maximum(along.min(2), 0)
-    overlaps = (np.abs(dy * cos - dx * sin).max(2) < _SAME_LINE_CELLS) & (shared > 0.5 * np.minimum.outer(lengths, lengths))
+    overlaps = (np.abs(dy * cos - dx * sin).max(2) < _SAME_LINE_CELLS) & (
+        shared > 0.5 * np.minimum.outer(lengths, lengths)
+    )
+    overlaps |= end_distances(lines, lines) < _SAME_ENDS_CELLS
     alive = np.ones(len(lines), bool)
     for index in range(len(lines)):
         if alive[index]:

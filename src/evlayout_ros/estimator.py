@@ -36,14 +36,18 @@ class Estimate:
 class LayoutEstimator(Algorithm[Estimate]):
     """Gives an estimate for each RGB frame or, while there are none, for each window."""
 
-    def __init__(self, detector: Detector, size: Size, settings: LayoutParameters | None = None, first_id: int = 1) -> None:
+    def __init__(
+        self, detector: Detector, size: Size, settings: LayoutParameters | None = None, first_id: int = 1
+    ) -> None:
         self.detector, self.settings = detector, settings or LayoutParameters()
         super().__init__(size, self.settings.filters)
         self.tracker = Tracker(Lens.assumed(size), first_id)
         self.window = Events.allocate()
         self.skip_detections = False  # Only a live node that is behind sets this.
         self.calibrations: dict[bool, Calibration] = {}  # By `of_rgb`, as are the mountings.
-        self.mountings = {of_rgb: pose for of_rgb in (False, True) if (pose := self.settings.mounting(of_rgb)) is not None}
+        self.mountings = {
+            of_rgb: pose for of_rgb in (False, True) if (pose := self.settings.mounting(of_rgb)) is not None
+        }
         self.detections = self.skipped = 0
         self._windows = self._new_windows()
         self._frame_times: deque[int] = deque(maxlen=16)
@@ -93,13 +97,15 @@ class LayoutEstimator(Algorithm[Estimate]):
                 self._calibrate(replace(sample, t=0))
         is_frame = isinstance(sample, Frame) or (isinstance(sample, Calibration) and sample.of_rgb)
         # A frame and its camera info have one stamp, which two conversions may round differently.
-        if not is_frame or any(abs(sample.t - t) < 1500 for t in self._frame_times):  # type: ignore[union-attr]
+        if not is_frame or any(abs(sample.t - t) < 1500 for t in self._frame_times):
             return []
         self._frame_times.append(int(sample.t))
         return [replace(self.estimate_at(int(sample.t)), is_for_frame=True)]
 
     def _calibrate(self, calibration: Calibration) -> None:
-        if calibration != self.calibrations.get(calibration.of_rgb) and (calibration.of_rgb or calibration.size == self.size):
+        if calibration != self.calibrations.get(calibration.of_rgb) and (
+            calibration.of_rgb or calibration.size == self.size
+        ):
             self.calibrations[calibration.of_rgb] = calibration
             if not calibration.of_rgb:
                 self.tracker.lens = Lens(calibration)
@@ -110,7 +116,9 @@ class LayoutEstimator(Algorithm[Estimate]):
         tracked = tracker.at(t, hidden_too)
         down = tracker.gyro.down(t) if tracker.gyro and height else None
         placement = None if down is None else place(tracked.wireframe, tracker.lens, down, height)
-        degraded = self.skip_detections or self._rgb_has_stopped or self._lux_has_stopped or bool(self._imu_gate.problem)
+        degraded = (
+            self.skip_detections or self._rgb_has_stopped or self._lux_has_stopped or bool(self._imu_gate.problem)
+        )
         return Estimate(t, self.size, tracked, placement, degraded)
 
     def describe(self, health: Health) -> None:
@@ -123,7 +131,11 @@ class LayoutEstimator(Algorithm[Estimate]):
             health.report("RGB frames have stopped or are on another clock, so outputs follow the events")
         if self._has_imu and not self.tracker.gyro:
             health.values["IMU"] = "not in use"
-            missing = "the event camera has no calibration" if False in self.mountings else "neither /tf_static nor imu_pose says how it is mounted"
+            missing = (
+                "the event camera has no calibration"
+                if False in self.mountings
+                else "neither /tf_static nor imu_pose says how it is mounted"
+            )
             health.report(f"the IMU is not fused: {missing}")
         if self.settings.camera_height and not self.tracker.gyro:
             health.report("camera_height is set, but metres also need a fused IMU")

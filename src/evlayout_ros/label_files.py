@@ -1,5 +1,6 @@
 """Layout labels in files: LabelMe, Ev-Layout's JSON, and plain lists of lines."""
 
+import itertools
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -47,7 +48,10 @@ def read_index(path: Path) -> dict[str, LabelledLayout]:
                 return {path.stem: _labelme(record)}
             case [{"edges_positive": _}, *_] as records:
                 return {Path(record["filename"]).name.split(".")[0]: _ev_layout(record) for record in records}
-            case dict() as lists if lists and all(isinstance(own, list) and all(isinstance(line, dict) and "from" in line for line in own) for own in lists.values()):
+            case dict() as lists if lists and all(
+                isinstance(own, list) and all(isinstance(line, dict) and "from" in line for line in own)
+                for own in lists.values()
+            ):
                 return {Path(name).stem: _plain_lines(own) for name, own in lists.items()}
     return {}
 
@@ -56,12 +60,17 @@ def read_timed_folder(folder: Path) -> list[LabelledLayout]:
     """LabelMe files, with a table that gives each one's time since the first event."""
     if not (folder / TIMES_TABLE).exists():
         raise InputError(f"{folder} needs a {TIMES_TABLE} with the columns file and time")
-    table, labels = Table(folder / TIMES_TABLE, {"file": "file(name)?|image|name|frame", "time": "t|time(stamp)?"}), []
+    table, labels = (
+        Table(folder / TIMES_TABLE, {"file": "file(name)?|image|name|frame", "time": "t|time(stamp)?"}),
+        [],
+    )
     for where, row in table.rows():
         path = folder / (Path(row["file"]).stem + ".json")
         if not (found := read_index(path) if path.exists() else {}):
             raise InputError(f"{where}: there is no LabelMe file {path.name}")
-        labels.append(replace(found[path.stem], elapsed=microseconds(row["time"], heading(table.headings["time"])[1], where)))
+        labels.append(
+            replace(found[path.stem], elapsed=microseconds(row["time"], heading(table.headings["time"])[1], where))
+        )
     return sorted(labels, key=lambda label: label.elapsed or 0)
 
 
@@ -74,18 +83,33 @@ def _wireframe(lines: list[Any], kinds: list[int], junctions: np.ndarray, juncti
     ends = np.array(lines, float).reshape(len(kinds), 2, 2)
     if not (np.isfinite(ends).all() and np.isfinite(junctions).all()):
         raise InputError("a point is not a finite number")
-    return Wireframe(ends, np.array(kinds, int), np.ones(len(kinds)), junctions, np.array(junction_kinds, int), np.ones(len(junctions)))
+    return Wireframe(
+        ends,
+        np.array(kinds, int),
+        np.ones(len(kinds)),
+        junctions,
+        np.array(junction_kinds, int),
+        np.ones(len(junctions)),
+    )
 
 
 def _plain_lines(entries: list[dict[str, Any]]) -> LabelledLayout:
     known = [(entry, kind) for entry in entries if (kind := _kind(entry["kind"])) is not None]
-    wireframe = _wireframe([(entry["from"], entry["to"]) for entry, _ in known], [kind for _, kind in known], np.empty((0, 2)), [])
-    return LabelledLayout(wireframe, None, unknown=tuple(entry["kind"] for entry in entries if _kind(entry["kind"]) is None), has_junctions=False)
+    wireframe = _wireframe(
+        [(entry["from"], entry["to"]) for entry, _ in known], [kind for _, kind in known], np.empty((0, 2)), []
+    )
+    return LabelledLayout(
+        wireframe,
+        None,
+        unknown=tuple(entry["kind"] for entry in entries if _kind(entry["kind"]) is None),
+        has_junctions=False,
+    )
 
 
 def _labelme(record: dict[str, Any]) -> LabelledLayout:
     """Junctions follow from the lines: an end that another line touches is an intersection."""
-    size, lines, kinds, unknown = Size(record["imageWidth"], record["imageHeight"]), [], [], []
+    size, kinds, unknown = Size(record["imageWidth"], record["imageHeight"]), [], []
+    lines: list[Any] = []
     for shape in record["shapes"]:
         points, form = shape["points"], shape.get("shape_type") or "polygon"
         if form == "point":
@@ -94,14 +118,20 @@ def _labelme(record: dict[str, Any]) -> LabelledLayout:
             unknown.append(shape["label"] if kind is None else f"{shape['label']} ({form})")
             continue
         path = points + points[:1] * (form == "polygon" and len(points) > 2)
-        lines += zip(path, path[1:], strict=False)
+        lines += itertools.pairwise(path)
         kinds += [kind] * (len(path) - 1)
-    ends = np.array(lines, float).reshape(-1, 2)
+    ends = np.array(lines, np.float64).reshape(-1, 2)
     starts, steps = ends[::2], ends[1::2] - ends[::2]
     shares = (((ends[:, None] - starts) * steps).sum(2) / ((steps**2).sum(1) + 1e-9)).clip(0, 1)
-    touched = (np.linalg.norm(ends[:, None] - starts - shares[..., None] * steps, axis=2) < _SAME_POINT * size.width).sum(1)
+    touched = (
+        np.linalg.norm(ends[:, None] - starts - shares[..., None] * steps, axis=2) < _SAME_POINT * size.width
+    ).sum(1)
     is_first = ~np.tril(np.linalg.norm(ends[:, None] - ends, axis=2) < _SAME_POINT * size.width, -1).any(1)
-    return LabelledLayout(_wireframe(lines, kinds, ends[is_first], np.where(touched > 1, INTERSECTION, ENDPOINT)[is_first]), size, unknown=tuple(unknown))
+    return LabelledLayout(
+        _wireframe(lines, kinds, ends[is_first], np.where(touched > 1, INTERSECTION, ENDPOINT)[is_first]),
+        size,
+        unknown=tuple(unknown),
+    )
 
 
 def _ev_layout(record: dict[str, Any]) -> LabelledLayout:
@@ -109,9 +139,16 @@ def _ev_layout(record: dict[str, Any]) -> LabelledLayout:
     edges = list(zip(record["edges_positive"], record["edges_semantic"], strict=True))
     known = [(points[list(pair)], kind - 1) for pair, kind in edges if 1 <= kind <= len(LINE_KINDS)]
     valid = [index for index, kind in enumerate(semantics) if kind in _EV_LAYOUT_JUNCTIONS]
-    wireframe = _wireframe([line for line, _ in known], [kind for _, kind in known], points[valid], [_EV_LAYOUT_JUNCTIONS[semantics[index]] for index in valid])
+    wireframe = _wireframe(
+        [line for line, _ in known],
+        [kind for _, kind in known],
+        points[valid],
+        [_EV_LAYOUT_JUNCTIONS[semantics[index]] for index in valid],
+    )
     unknown = tuple(f"edge class {kind}" for _, kind in edges if not 0 <= kind <= len(LINE_KINDS))
-    return LabelledLayout(wireframe, Size(record["width"], record["height"]), conditions=record.get("conditions", {}), unknown=unknown)
+    return LabelledLayout(
+        wireframe, Size(record["width"], record["height"]), conditions=record.get("conditions", {}), unknown=unknown
+    )
 
 
 def ev_layout_record(name: str, wireframe: Wireframe, size: Size, conditions: dict[str, float]) -> dict[str, Any]:

@@ -43,7 +43,9 @@ def place(wireframe: Wireframe, lens: Lens, down: np.ndarray, height: float) -> 
     ranges = distances / np.maximum(-rays @ normals.T, 1e-9)
     positions = ranges * (rays @ along.T) - (feet[:, 0] * along).sum(1)
     is_open = wireframe.junction_kinds[ends[floors]] == ENDPOINT
-    beyond = np.maximum(-positions * np.where(is_open[:, 0], 0.05, 1), (positions - lengths) * np.where(is_open[:, 1], 0.05, 1))
+    beyond = np.maximum(
+        -positions * np.where(is_open[:, 0], 0.05, 1), (positions - lengths) * np.where(is_open[:, 1], 0.05, 1)
+    )
     fits = ((beyond < _BEYOND_WALL * ranges) & (ranges < _FARTHEST)).all(1)
     nearest = np.where(fits, ranges.sum(1) + 10 * beyond.clip(0).sum(1), np.inf).argmin(1)
     lines = rays * np.take_along_axis(ranges, nearest[:, None, None], 2)

@@ -104,7 +104,11 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
                 picture = self.cv_bridge.imgmsg_to_cv2(replace(image, data=image.data.copy()), "bgr8")
             except (CvBridgeError, RuntimeError, TypeError, ValueError):
                 picture = None
-            if picture is None or is_useless(picture, self.algorithm.conditioner.lux) or not draw_on_rgb(picture, estimate, self.algorithm):
+            if (
+                picture is None
+                or is_useless(picture, self.algorithm.conditioner.lux)
+                or not draw_on_rgb(picture, estimate, self.algorithm)
+            ):
                 self._show_events(estimate, self._frame_stamp)
             else:
                 mark_degraded(picture, estimate)
@@ -129,7 +133,9 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
             self._markers.publish(markers_message(estimate, self.algorithm.tracker.lens, stamp, self.frame))
 
     def _overlay_is_due(self) -> bool:
-        is_due = bool(self._image.listeners) and not self.is_behind and time.monotonic() - self._drawn_at > _OVERLAY_SECONDS
+        is_due = (
+            bool(self._image.listeners) and not self.is_behind and time.monotonic() - self._drawn_at > _OVERLAY_SECONDS
+        )
         if is_due:
             self._drawn_at = time.monotonic()
         return is_due

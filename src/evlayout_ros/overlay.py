@@ -56,7 +56,9 @@ def mark_degraded(picture: np.ndarray, estimate: Estimate) -> None:
         caption(picture, "degraded", (60, 160, 255), row=1)
 
 
-def _draw(picture: np.ndarray, curves: np.ndarray, kinds: np.ndarray, junctions: np.ndarray, junction_kinds: np.ndarray) -> None:
+def _draw(
+    picture: np.ndarray, curves: np.ndarray, kinds: np.ndarray, junctions: np.ndarray, junction_kinds: np.ndarray
+) -> None:
     thickness = max(2, picture.shape[1] // 400)
     for curve, kind in zip((curves - 0.5).round().astype(np.int32), kinds, strict=True):
         cv2.polylines(picture, [curve], False, LINE_COLOURS[LINE_KINDS[kind]][::-1], thickness, cv2.LINE_AA)

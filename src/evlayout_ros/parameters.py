@@ -12,7 +12,9 @@ from evstream.frames import OPTICAL_TO_LINK
 class LayoutParameters(PerceptionParameters):
     threshold: float = parameter(0.5, "The score that a line must reach to be shown.", (0.01, 1), live=True)
     detection_rate: float = parameter(30.0, "Detections per second of sensor time.", (1, 200))
-    camera_height: float = parameter(0.0, "Metres above the floor, for placing lines in metres; 0 if unknown.", (0, 20), live=True)
+    camera_height: float = parameter(
+        0.0, "Metres above the floor, for placing lines in metres; 0 if unknown.", (0, 20), live=True
+    )
     imu_pose: str = parameter("", "'x y z roll pitch yaw' of the IMU in event_camera_link, where /tf_static has none.")
     rgb_pose: str = parameter("", "The same for the RGB camera's optical frame.")
 

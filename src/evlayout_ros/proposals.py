@@ -13,11 +13,11 @@ from numba import njit
 
 from evlayout_ros import fields
 
-MAX_LINES = 64
+MAX_LINES = 96
 _MAX_JUNCTIONS = 48
-_MAX_FITS = 28
+_MAX_FITS = 40
 _PER_FIT = 5
-_LEAST_VOTE = 0.12
+_LEAST_VOTE = 0.06
 _LEAST_JUNCTION = 0.04
 _STEP = 0.5
 _LOOSE_END = 0.06  # The standing of an end at no junction, as a junction's score.
@@ -48,7 +48,10 @@ def _junction_peaks(heat: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     for row in range(height):
         for column in range(width):
             value = total[row, column]
-            if value > _LEAST_JUNCTION and value >= total[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].max():
+            if (
+                value > _LEAST_JUNCTION
+                and value >= total[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].max()
+            ):
                 peaks[count, 0] = min(max(column + 0.5 + offsets[0, row, column], 0), width)
                 peaks[count, 1] = min(max(row + 0.5 + offsets[1, row, column], 0), height)
                 peaks[count, 2], peaks[count, 3] = heat[0, row, column], heat[1, row, column]
@@ -82,7 +85,7 @@ def _fit_lines(on_line: np.ndarray, feet: np.ndarray, directions: np.ndarray) ->
             if not used[i] and near and votes[i, 2] * cos2 + votes[i, 3] * sin2 > 0.2:
                 used[i] = True
                 support += votes[i, 4]
-        if support > 1.2:
+        if support > 0.6:
             sign = 1.0 if cos + sin > 0 else -1.0
             fits[count] = x, y, cos * sign, sin * sign
             count += 1
@@ -122,14 +125,21 @@ def _segments(fits: np.ndarray, junctions: np.ndarray, on_line: np.ndarray) -> n
     segments = np.empty((len(fits) * _PER_FIT, 7))
     count = 0
     for x, y, cos, sin in fits:
-        left, right, top, bottom = -x / (cos + 1e-9), (width - x) / (cos + 1e-9), -y / (sin + 1e-9), (height - y) / (sin + 1e-9)
+        left, right, top, bottom = (
+            -x / (cos + 1e-9),
+            (width - x) / (cos + 1e-9),
+            -y / (sin + 1e-9),
+            (height - y) / (sin + 1e-9),
+        )
         first, last = max(min(left, right), min(top, bottom)), min(max(left, right), max(top, bottom))
         if not last - first > 1:
             continue
         profile = np.empty(int((last - first) / _STEP) + 1)
         for i in range(len(profile)):
             along = first + i * _STEP
-            profile[i] = on_line[min(max(int(y + along * sin), 0), height - 1), min(max(int(x + along * cos), 0), width - 1)]
+            profile[i] = on_line[
+                min(max(int(y + along * sin), 0), height - 1), min(max(int(x + along * cos), 0), width - 1)
+            ]
         stops = _stops(x, y, cos, sin, first, last, junctions, profile)
         summed = np.cumsum(profile)
         pairs = np.zeros((len(stops), len(stops)))
@@ -143,7 +153,15 @@ def _segments(fits: np.ndarray, junctions: np.ndarray, on_line: np.ndarray) -> n
             a, b = divmod(pair, len(stops))
             if pairs[a, b] > 0:
                 begins, ends = stops[a, 0], stops[b, 0]
-                segments[count] = x + begins * cos, y + begins * sin, x + ends * cos, y + ends * sin, stops[a, 1], stops[b, 1], pairs[a, b]
+                segments[count] = (
+                    x + begins * cos,
+                    y + begins * sin,
+                    x + ends * cos,
+                    y + ends * sin,
+                    stops[a, 1],
+                    stops[b, 1],
+                    pairs[a, b],
+                )
                 count += 1
     return segments[:count]
 

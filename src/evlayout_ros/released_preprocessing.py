@@ -27,4 +27,6 @@ def released_arrays(events: Events, size: Size) -> tuple[np.ndarray, np.ndarray]
     active = np.bincount(corner.y // 4 * _CELLS + corner.x // 4, minlength=_CELLS**2).reshape(_CELLS, _CELLS) >= 4
     masks = np.stack([active, np.roll(active, (-3, -3), (0, 1))])
     windows = masks.reshape(2, _WINDOW, _WINDOW, _WINDOW, _WINDOW).transpose(0, 1, 3, 2, 4).reshape(2, _CELLS, _CELLS)
-    return picture.reshape(2, SIDE, SIDE).astype(np.float32), np.float32(10) * (windows[..., None] & windows[..., None, :])
+    return picture.reshape(2, SIDE, SIDE).astype(np.float32), np.float32(10) * (
+        windows[..., None] & windows[..., None, :]
+    )

@@ -54,7 +54,7 @@ class Representation:
         areas = np.outer(np.bincount(rows), np.bincount(columns))
         planes = planes.transpose(2, 3, 0, 1)
         counts = np.multiply(planes[:, :-1], (gain / areas).astype(np.float32), order="C")
-        picture = self._channels(counts, planes[:, -1]).reshape(-1, height, width)
+        picture: np.ndarray = self._channels(counts, planes[:, -1]).reshape(-1, height, width)
         if (width, height) != (self.side, self.side):
             picture = np.stack([cv2.resize(plane, (self.side, self.side)) for plane in picture])
         return picture, np.ascontiguousarray(rates.transpose(2, 0, 1)) * np.float32(rates.size / max(len(events), 1))

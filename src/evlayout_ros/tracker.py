@@ -31,9 +31,9 @@ class Tracker:
     def __init__(self, lens: Lens, first_id: int = 1) -> None:
         self.lens, self.next_id = lens, first_id
         self.gyro: Gyro | None = None
-        self._tracks = np.zeros(0, _TRACK)
+        self._tracks: np.ndarray = np.zeros(0, _TRACK)
         self._time: int | None = None
-        self._velocity = np.zeros(3)  # As the events show it, per microsecond.
+        self._velocity: np.ndarray = np.zeros(3)  # As the events show it, per microsecond.
         self._is_still = True
 
     def clear(self) -> None:
@@ -51,7 +51,9 @@ class Tracker:
         carried, by_gyro = self._carry(t)
         seen = self._as_tracks(found)
         rows, columns, correction = self._align(seen, 0.0 if by_gyro else min(_FASTEST_TURN * elapsed / 1e6, 0.6))
-        self._velocity = cv2.Rodrigues(correction @ carried)[0].ravel() / elapsed if len(rows) > 1 else self._velocity / 2
+        self._velocity = (
+            cv2.Rodrigues(correction @ carried)[0].ravel() / elapsed if len(rows) > 1 else self._velocity / 2
+        )
 
         tracks, gain = self._tracks, _GAIN * evidence
         self._name_junctions(seen, tracks[rows], columns)
@@ -81,7 +83,9 @@ class Tracker:
         ends = self.lens.pixels(points_along(rays[visible], spans)).clip(0, self.lens.size).reshape(-1, 2)
         is_cut = (spans != (0, 1)).ravel()
         # A junction that has left the picture gives way to one on the border for each of its lines.
-        ids = np.where(is_cut, (1 << 31) + 2 * tracks["id"].repeat(2) + np.tile([0, 1], len(tracks)), tracks["end_ids"].ravel())
+        ids = np.where(
+            is_cut, (1 << 31) + 2 * tracks["id"].repeat(2) + np.tile([0, 1], len(tracks)), tracks["end_ids"].ravel()
+        )
         ids, first, owners = np.unique(ids % (1 << 32), return_index=True, return_inverse=True)
         wireframe = Wireframe(
             ends[first][owners].reshape(-1, 2, 2),
@@ -127,7 +131,9 @@ class Tracker:
         tracks, correction = self._tracks, np.eye(3)
         if not len(tracks) or not len(seen):
             return np.empty(0, int), np.empty(0, int), correction
-        weights = np.sqrt(tracks["scores"] @ seen["scores"].T) + 0.25 * np.sqrt(np.outer(tracks["scores"].max(1), seen["scores"].max(1)))
+        weights = np.sqrt(tracks["scores"] @ seen["scores"].T) + 0.25 * np.sqrt(
+            np.outer(tracks["scores"].max(1), seen["scores"].max(1))
+        )
         if reach:
             correction = best_rotation(tracks["rays"], seen["rays"], weights, self._tolerance, reach)
         for tolerance in (1.5 * self._tolerance, self._tolerance):
@@ -145,11 +151,13 @@ class Tracker:
             distances = np.linalg.norm(own["rays"][:, None] - partner["rays"], axis=2)
             for end, nearest in enumerate(distances.argmin(1)):
                 stays_on_border = own["end_kinds"][end] == partner["end_kinds"][nearest] == ENDPOINT
-                if (stays_on_border or distances[end, nearest] < 2 * self._tolerance) and partner["end_ids"][nearest] not in names.values():
+                if (stays_on_border or distances[end, nearest] < 2 * self._tolerance) and partner["end_ids"][
+                    nearest
+                ] not in names.values():
                     names.setdefault(own["end_ids"][end], partner["end_ids"][nearest])
         unnamed = sorted(set(seen["end_ids"].flat) - set(names))
         names |= zip(unnamed, self._new_ids(len(unnamed)), strict=True)
-        seen["end_ids"].flat = [names[index] for index in seen["end_ids"].flat]
+        seen["end_ids"].flat[:] = [names[index] for index in seen["end_ids"].flat]
 
     def _new_ids(self, count: int) -> np.ndarray:
         self.next_id += count

@@ -13,7 +13,7 @@ _EVENTS_PER_PIXEL = 0.11
 _FEWEST_WANTED = 12_000
 _LONGEST_US = 100_000
 _GRID = 48
-_LEAST_SPREAD = (0.5, 0.3)  # Of the picture's width and height. A person who gestures spans less.
+_LEAST_SPREAD = (0.5, 0.15)  # Of the picture's width and height. A person who gestures spans less.
 
 
 class Windows:
@@ -59,7 +59,9 @@ class Windows:
         if len(events):
             self._chunks.append(events)
             self._held += len(events)
-            while self._held - len(self._chunks[0]) >= self.wanted or self._chunks[0].t[-1] < events.t[-1] - _LONGEST_US:
+            while (
+                self._held - len(self._chunks[0]) >= self.wanted or self._chunks[0].t[-1] < events.t[-1] - _LONGEST_US
+            ):
                 self._held -= len(self._chunks.popleft())
 
 
@@ -68,13 +70,17 @@ def scene_motion(events: Events, size: Size) -> float:
     step = max(1, len(events) // 30_000)
     columns, rows = (np.arange(side) * _GRID // side for side in size)
     areas = np.outer(np.bincount(rows, minlength=_GRID), np.bincount(columns, minlength=_GRID))
-    counts = np.bincount(rows[events.y[::step]] * _GRID + columns[events.x[::step]], minlength=_GRID**2).reshape(_GRID, _GRID)
+    counts = np.bincount(rows[events.y[::step]] * _GRID + columns[events.x[::step]], minlength=_GRID**2).reshape(
+        _GRID, _GRID
+    )
     noise = float(np.median(counts / np.maximum(areas, 1))) * areas + 0.4
     is_edge = counts > noise + 3 * np.sqrt(noise)
     is_edge &= cv2.boxFilter(is_edge.astype(np.uint8), -1, (3, 3), normalize=False) >= 3
     edge_rows, edge_columns = np.nonzero(is_edge)
     if len(edge_rows) < 12:
         return 0.0
-    spread = [np.ptp(np.sort(cells)[[len(cells) // 40, -1 - len(cells) // 40]]) / _GRID for cells in (edge_columns, edge_rows)]
+    spread = [
+        np.ptp(np.sort(cells)[[len(cells) // 40, -1 - len(cells) // 40]]) / _GRID for cells in (edge_columns, edge_rows)
+    ]
     is_wide = spread[0] >= _LEAST_SPREAD[0] and spread[1] >= _LEAST_SPREAD[1]
     return float((counts - noise)[is_edge].sum() * step) if is_wide else 0.0

@@ -12,7 +12,7 @@ INTERSECTION, ENDPOINT = range(2)
 
 
 def _none(*shape: int, kind: type = float) -> np.ndarray:
-    return field(default_factory=lambda: np.empty((0, *shape), kind))  # type: ignore[return-value]
+    return field(default_factory=lambda: np.empty((0, *shape), kind))
 
 
 @dataclass(frozen=True)

@@ -61,8 +61,10 @@ class Subscription:
     The callback gets a message's bytes, and the nanoseconds for which it has waited in our queue.
     """
 
-    def __init__(self, node: Node, topic: Topic, callback: Callable[[bytes, int], None], depth: int, wanted: Callable[[], bool]) -> None:
-        self._node, self.topic, self._callback, self._depth, self._wanted = node, topic, callback, depth, wanted
+    def __init__(
+        self, node: Node, topic: Topic, callback: Callable[[bytes, int], None], depth: int, wanted: Callable[[], bool]
+    ) -> None:
+        self._node, self.topic, self._callback, self._depth, self._wanted = (node, topic, callback, depth, wanted)
         self.name = node.resolve_topic_name(topic.name)
         self._subscription: Any = None
         self._choice: tuple[bool, bool] | None = None
@@ -89,7 +91,9 @@ class Subscription:
     def take(self, most: int) -> int:
         """Hands on up to `most` waiting messages. Returns how many that was."""
         for count in range(most):
-            if not self._subscription or not (taken := self._subscription.handle.take_message(self._subscription.msg_type, True)):
+            if not self._subscription or not (
+                taken := self._subscription.handle.take_message(self._subscription.msg_type, True)
+            ):
                 return count
             data, info = taken
             self._callback(data, time.time_ns() - info["received_timestamp"] if info["received_timestamp"] else 0)
@@ -102,7 +106,9 @@ class Subscription:
             return f"{self.name} has a publisher, but nothing arrives"
         if kinds:
             return f"{self.name} carries {', '.join(sorted(kinds))}, not {self.topic.type}"
-        others = [name for name, own in self._node.get_topic_names_and_types() if self.topic.type in own and name != self.name]
+        others = [
+            name for name, own in self._node.get_topic_names_and_types() if self.topic.type in own and name != self.name
+        ]
         return f"nobody publishes {self.name}" + (f"; did you mean {' or '.join(others[:3])}?" if others else "")
 
     def close(self) -> None:

@@ -1,18 +1,13 @@
 """A lifecycle node that starts itself, with checked parameters and diagnostics."""
 
-import signal
-import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from typing import Any, Generic, TypeVar
 
-import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from rclpy.signals import SignalHandlerOptions
 
 from evnode.links import Outlet, Subscription
 from evnode.parameters import Parameters, constraint
@@ -74,7 +69,13 @@ class ManagedNode(LifecycleNode, Generic[P]):
         self.undo_prepare.callback(outlet.close)
         return outlet
 
-    def listen(self, topic: Topic, callback: Callable[[bytes, int], None], depth: int, wanted: Callable[[], bool] = lambda: True) -> Subscription:
+    def listen(
+        self,
+        topic: Topic,
+        callback: Callable[[bytes, int], None],
+        depth: int,
+        wanted: Callable[[], bool] = lambda: True,
+    ) -> Subscription:
         link = Subscription(self, topic, callback, depth, wanted)
         self._links.append(link)
         self.undo_start.callback(link.close)
@@ -107,7 +108,11 @@ class ManagedNode(LifecycleNode, Generic[P]):
         super().on_activate(state)
         self.every(1.0, self.diagnose)
         self.every(_LOOK_SECONDS, self._look)
-        return TransitionCallbackReturn.SUCCESS if self._attempt(self.start, self.undo_start) else TransitionCallbackReturn.FAILURE
+        return (
+            TransitionCallbackReturn.SUCCESS
+            if self._attempt(self.start, self.undo_start)
+            else TransitionCallbackReturn.FAILURE
+        )
 
     def on_deactivate(self, state: Any) -> Any:
         self.undo_start.close()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import MISSING, Field, dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -15,10 +15,16 @@ T = TypeVar("T")
 
 
 def parameter(
-    default: T, description: str, within: tuple[float, float] | None = None, choices: tuple[T, ...] = (), live: bool = False
+    default: T,
+    description: str,
+    within: tuple[float, float] | None = None,
+    choices: tuple[T, ...] = (),
+    live: bool = False,
 ) -> T:
     """A `live` one may change while the node runs; the others, while it is unconfigured."""
-    return field(default=default, metadata={"description": description, "within": within, "choices": choices, "live": live})
+    return field(
+        default=default, metadata={"description": description, "within": within, "choices": choices, "live": live}
+    )
 
 
 @dataclass(frozen=True)
@@ -28,8 +34,8 @@ class Parameters:
             object.__setattr__(self, own.name, _checked(own, getattr(self, own.name)))
 
     @classmethod
-    def of(cls: type[T], values: Mapping[str, Any]) -> T:
-        names = [own.name for own in fields(cls)]  # type: ignore[arg-type]
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        names = [own.name for own in fields(cls)]
         if unknown := [name for name in values if name not in names]:
             raise InputError(f"there is no parameter '{unknown[0]}'; there are: {', '.join(names)}")
         return cls(**values)

@@ -31,7 +31,7 @@ A = TypeVar("A", bound=Algorithm[Any])
 
 _TICK_SECONDS = 0.05
 _SILENT_TICKS = round(SILENCE_US / 1e6 / _TICK_SECONDS)
-_ABSENT_TICKS = round(2 / _TICK_SECONDS)
+_ABSENT_TICKS = round(3.5 / _TICK_SECONDS)
 _QUEUE_PACKETS = 250
 _BEHIND_NS = 60_000_000  # From here on, an algorithm may skip work.
 _SHED_NS = 400_000_000  # From here on, packets are dropped unread.
@@ -61,7 +61,9 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
         self.stream, self.algorithm, self.frame = PacketStream(), None, self.settings.frame_id or OPTICAL
         self.is_behind = False
         self._without_events = self._without_packets = _SILENT_TICKS
-        self._events = self._bad = self._shed = self._lost_before = self._shed_before = self._bad_before = self._worst_wait = 0
+        self._events = self._bad = self._shed = self._lost_before = self._shed_before = self._bad_before = (
+            self._worst_wait
+        ) = 0
         self._since, self._last_fault = time.monotonic(), ""
         self._packets = self.listen(topics.EVENTS, self._on_packet, _QUEUE_PACKETS)
         self.listen_to(topics.IMU, self.on_imu, 200)
@@ -73,7 +75,9 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
     def has_input(self) -> bool:
         return self._without_packets < _SILENT_TICKS
 
-    def listen_to(self, topic: Topic, callback: Callable[[Any], None], depth: int, wanted: Callable[[], bool] = lambda: True) -> Subscription:
+    def listen_to(
+        self, topic: Topic, callback: Callable[[Any], None], depth: int, wanted: Callable[[], bool] = lambda: True
+    ) -> Subscription:
         return self.listen(topic, partial(self._on_message, topic.type, callback), depth, wanted)
 
     def _on_message(self, kind: str, callback: Callable[[Any], None], data: bytes, waited: int) -> None:

@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from evt_ros.labels import NONE
 from evt_ros.simulation import everyday
 from evt_ros.simulation.body import Body
 from evt_ros.simulation.motion import eased
-from evt_ros.simulation.painter import Framing, paint, strokes
+from evt_ros.simulation.painter import BRIGHTNESS, Framing, paint, strokes
 from evt_ros.simulation.people import FRAME_US, Act, Clip, acted, filmed, mover_for, painted
 from evt_ros.simulation.streams import excerpt
 
@@ -75,9 +76,13 @@ def _scene() -> Iterator[Labelled]:
     rows[..., :6] *= _RIG.frame_size.width / _SIZE.width
     for t in range(SLICE_US, clip.duration, SLICE_US):
         yield from (gesture for gesture in truth if t - SLICE_US < gesture.t - _PAN_US <= t)
-        yield from sequence.others(_PAN_US + t, lambda picture, step=t // FRAME_US: paint(picture, rows[step : step + 1])[0])  # type: ignore[misc]
+        yield from sequence.others(_PAN_US + t, partial(_with_person, rows[t // FRAME_US]))
         events = excerpt(clip.events, t - SLICE_US, t)
         yield replace(events, t=events.t + _PAN_US)
+
+
+def _with_person(rows: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    return paint(picture, rows[None])[0]
 
 
 def _person(background: np.ndarray) -> tuple[Clip, np.ndarray]:
@@ -88,7 +93,9 @@ def _person(background: np.ndarray) -> tuple[Clip, np.ndarray]:
     neck = np.stack([_SIZE.width * (1.12 - 0.55 * entered), np.full(len(entered), 0.45 * _SIZE.height)], 1)
     framing = Framing(neck, np.full(len(entered), 0.5 * _SIZE.height), 2.0)
     rows, level = strokes(limbs, framing), float(np.median(background))
-    rows[..., 7] += level
+    rows[..., BRIGHTNESS] += level
     duration = round(_PERSON_SECONDS * 1e6)
-    events = interference.mixed(filmed(painted(rows, background), Pixels(), chance), interference.background_noise(_SIZE, duration, 0.2, chance))
+    events = interference.mixed(
+        filmed(painted(rows, background), Pixels(), chance), interference.background_noise(_SIZE, duration, 0.2, chance)
+    )
     return Clip(events, _SIZE, duration, _SCRIPT, framing.project(landmarks)[0]), rows

@@ -37,6 +37,8 @@ def write_labelled_bag(path: Path, size: Size, items: Iterable[Labelled]) -> Non
                 bag.write(topics.TRUE_LAYOUT, layout_message(item, bag.stamp(item.t), OPTICAL), bag.stamp(item.t))
             elif isinstance(item, Gesture):
                 stamp = bag.stamp(item.t)
-                bag.write(topics.TRUE_GESTURES, gesture_message(item, size, stamp, bag.stamp(item.onset), OPTICAL), stamp)
+                bag.write(
+                    topics.TRUE_GESTURES, gesture_message(item, size, stamp, bag.stamp(item.onset), OPTICAL), stamp
+                )
             else:
                 bag.add(item)

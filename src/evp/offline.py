@@ -2,7 +2,6 @@
 
 import argparse
 import time
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -34,10 +33,16 @@ class OfflineRun:
         cv2.setNumThreads(1)
         self.recording, self._settings = recording, settings
         size, gesture, layout = recording.size, settings.gesture, settings.layout
-        self.recogniser = None if only == "layout" else Recogniser(gesture_model(gesture.model, gesture.device), size, gesture)
-        self.estimator = None if only == "gestures" else LayoutEstimator(layout_detector(layout.model, layout.device), size, layout)
-        self.algorithms: dict[str, Algorithm[Any]] = {name: own for name, own in (("gestures", self.recogniser), ("layout", self.estimator)) if own}
-        self.seconds_in: Counter[str] = Counter()
+        self.recogniser = (
+            None if only == "layout" else Recogniser(gesture_model(gesture.model, gesture.device), size, gesture)
+        )
+        self.estimator = (
+            None if only == "gestures" else LayoutEstimator(layout_detector(layout.model, layout.device), size, layout)
+        )
+        self.algorithms: dict[str, Algorithm[Any]] = {
+            name: own for name, own in (("gestures", self.recogniser), ("layout", self.estimator)) if own
+        }
+        self.seconds_in = dict.fromkeys(self.algorithms, 0.0)
         self.first = self.last = self.events = 0
 
     def seconds(self, t: int) -> float:
@@ -49,25 +54,31 @@ class OfflineRun:
         for sample in self._samples():
             yield sample
             if self.events or isinstance(sample, Mounting) or (isinstance(sample, Calibration) and not sample.of_rgb):
-                for name, algorithm in self.algorithms.items():
-                    began = time.perf_counter()
-                    results = algorithm.take(sample)
-                    self.seconds_in[name] += time.perf_counter() - began  # type: ignore[assignment]
-                    yield from results
+                yield from self._results(sample)
+        yield from self._results(None)
+
+    def _results(self, sample: Sample | None) -> Iterator[Reading | Estimate]:
+        """None flushes."""
         for name, algorithm in self.algorithms.items():
             began = time.perf_counter()
-            results = algorithm.flush()
-            self.seconds_in[name] += time.perf_counter() - began  # type: ignore[assignment]
+            results = algorithm.flush() if sample is None else algorithm.take(sample)
+            self.seconds_in[name] += time.perf_counter() - began
             yield from results
 
     def _samples(self) -> Iterator[Sample]:
         """As the bridge would give them, with its parameters' calibration and poses."""
-        calibration, mountings = self._settings.bridge.calibration_for(self.recording.size), self._settings.bridge.mountings()
+        calibration, mountings = (
+            self._settings.bridge.calibration_for(self.recording.size),
+            self._settings.bridge.mountings(),
+        )
         yield from filter(None, (calibration, *mountings))
         for sample in self.recording.read():
             if isinstance(sample, Events):
                 self.first = self.first if self.events else int(sample.t[0])
-                self.last, self.events = max(self.last, int(sample.t[-1])) if self.events else int(sample.t[-1]), self.events + len(sample)
+                self.last, self.events = (
+                    max(self.last, int(sample.t[-1])) if self.events else int(sample.t[-1]),
+                    self.events + len(sample),
+                )
                 yield from _slices(sample) if self.estimator else [sample]
             elif isinstance(sample, Mounting) and any(sample.of_rgb == own.of_rgb for own in mountings):
                 continue

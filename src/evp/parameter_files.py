@@ -15,7 +15,11 @@ from evstream.errors import InputError, one_line
 from evstream.resources import shipped
 from evt_ros.parameters import GestureParameters
 
-NODES: dict[str, type[Parameters]] = {"bridge": BridgeParameters, "gesture": GestureParameters, "layout": LayoutParameters}
+NODES: dict[str, type[Parameters]] = {
+    "bridge": BridgeParameters,
+    "gesture": GestureParameters,
+    "layout": LayoutParameters,
+}
 Values = dict[str, dict[str, Any]]
 
 
@@ -27,7 +31,9 @@ class Settings:
     use_sim_time: bool = False
 
 
-def resolved(params_file: str, namespace: str = "", defaults: Values | None = None, overrides: Values | None = None) -> Settings:
+def resolved(
+    params_file: str, namespace: str = "", defaults: Values | None = None, overrides: Values | None = None
+) -> Settings:
     """Later ones win: the parameters' own defaults, `defaults`, the file, `overrides`."""
     layers = defaults or {}, _read(params_file, namespace) if params_file else {}, overrides or {}
     nodes: dict[str, Any] = {}
@@ -49,7 +55,9 @@ def _read(name: str, namespace: str) -> Values:
     try:
         sections = list(_sections(yaml.safe_load(path.read_bytes()), ""))
     except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}; the presets are {', '.join(sorted(presets))}") from error
+        raise InputError(
+            f"cannot read {name}: {error.strerror}; the presets are {', '.join(sorted(presets))}"
+        ) from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{name} is not valid YAML: {one_line(error)}") from error
     if not any(_nodes_meant(pattern, namespace) for pattern, _ in sections):
@@ -81,4 +89,8 @@ def _sections(tree: Any, pattern: str) -> Iterator[tuple[str, Mapping[str, Any]]
 def _nodes_meant(pattern: str, namespace: str) -> list[str]:
     """As ROS matches them, except that a bare node name applies in any namespace."""
     expression = re.escape(pattern).replace(r"/\*\*", "(/[^/]+)*").replace(r"\*", "[^/]+")
-    return [node for node in NODES if pattern == f"/{node}" or re.fullmatch(expression, f"/{namespace.strip('/')}/{node}".replace("//", "/"))]
+    return [
+        node
+        for node in NODES
+        if pattern == f"/{node}" or re.fullmatch(expression, f"/{namespace.strip('/')}/{node}".replace("//", "/"))
+    ]

@@ -10,7 +10,11 @@ from evstream.errors import InputError, one_line
 from evstream.resources import shipped
 from evstream.settings import from_mapping
 
-_MODULES = {"gesture_streams": "evt_ros.training.streaming", "gesture_clips": "evt_ros.training.clips", "layout": "evlayout_ros.training.task"}
+_MODULES = {
+    "gesture_streams": "evt_ros.training.streaming",
+    "gesture_clips": "evt_ros.training.clips",
+    "layout": "evlayout_ros.training.task",
+}
 _MOST_BASES = 5
 
 
@@ -37,7 +41,9 @@ def make_task(kind: str, recipe: Any, data: Path | None, scenery: Path | None) -
     if kind == "layout":
         return module.LayoutTask(recipe, data, scenery)
     if bool(data) != (kind == "gesture_clips"):
-        raise InputError("this recipe trains on the simulator, and takes no --data" if data else "this recipe needs --data")
+        raise InputError(
+            "this recipe trains on the simulator, and takes no --data" if data else "this recipe needs --data"
+        )
     return module.ClipTask(recipe, data) if data else module.StreamingTask(recipe)
 
 

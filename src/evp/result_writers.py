@@ -34,17 +34,40 @@ def write_json_lines(file: TextIO, run: OfflineRun, item: Any) -> None:
 
     if isinstance(item, Reading):
         for gesture in item.changes:
-            write("gesture", gesture.t, state="started" if gesture.started else "ended", label=gesture.label, score=round(gesture.score, 3))
+            write(
+                "gesture",
+                gesture.t,
+                state="started" if gesture.started else "ended",
+                label=gesture.label,
+                score=round(gesture.score, 3),
+            )
     elif isinstance(item, Estimate):
         tracked, frame = item.tracked, item.tracked.wireframe
-        lines = zip(tracked.line_ids.tolist(), frame.line_kinds, frame.line_scores.round(3).tolist(), frame.lines.round(1).tolist(), strict=True)
-        junctions = zip(tracked.junction_ids.tolist(), frame.junction_kinds, frame.junction_scores.round(3).tolist(), frame.junctions.round(1).tolist(), strict=True)
+        lines = zip(
+            tracked.line_ids.tolist(),
+            frame.line_kinds,
+            frame.line_scores.round(3).tolist(),
+            frame.lines.round(1).tolist(),
+            strict=True,
+        )
+        junctions = zip(
+            tracked.junction_ids.tolist(),
+            frame.junction_kinds,
+            frame.junction_scores.round(3).tolist(),
+            frame.junctions.round(1).tolist(),
+            strict=True,
+        )
         write(
             "layout",
             item.t,
             **item.size._asdict(),
-            lines=[{"id": id, "kind": LINE_KINDS[kind], "score": score, "from": ends[0], "to": ends[1]} for id, kind, score, ends in lines],
-            junctions=[{"id": id, "kind": JUNCTION_KINDS[kind], "score": score, "at": at} for id, kind, score, at in junctions],
+            lines=[
+                {"id": id, "kind": LINE_KINDS[kind], "score": score, "from": ends[0], "to": ends[1]}
+                for id, kind, score, ends in lines
+            ],
+            junctions=[
+                {"id": id, "kind": JUNCTION_KINDS[kind], "score": score, "at": at} for id, kind, score, at in junctions
+            ],
         )
 
 
@@ -52,9 +75,15 @@ def write_bag(bag: SensorBagWriter, run: OfflineRun, item: Any) -> None:
     if isinstance(item, Reading):
         assert run.recogniser
         stamp = bag.stamp(item.window.end)
-        bag.write(topics.GESTURE_SCORES, scores_message(run.recogniser.model.labels, item.scores, stamp, OPTICAL), stamp)
+        bag.write(
+            topics.GESTURE_SCORES, scores_message(run.recogniser.model.labels, item.scores, stamp, OPTICAL), stamp
+        )
         for gesture in item.changes:
-            bag.write(topics.GESTURE_EVENTS, gesture_message(gesture, run.recording.size, stamp, bag.stamp(gesture.onset), OPTICAL), stamp)
+            bag.write(
+                topics.GESTURE_EVENTS,
+                gesture_message(gesture, run.recording.size, stamp, bag.stamp(gesture.onset), OPTICAL),
+                stamp,
+            )
         bag.write(topics.GESTURE_LABEL, {"data": item.label}, stamp)
     elif isinstance(item, Estimate):
         assert run.estimator

@@ -33,7 +33,8 @@ def launch_command(file: str, arguments: list[str]) -> list[str]:
     require_ros()
     path = Path(file) if Path(file).is_file() else shipped("launch") / file
     if not path.is_file():
-        raise InputError(f"no launch file {file}; there are: {', '.join(sorted(own.name for own in shipped('launch').glob('*.xml')))}")
+        known = sorted(own.name for own in shipped("launch").glob("*.xml"))
+        raise InputError(f"no launch file {file}; there are: {', '.join(known)}")
     if shutil.which("ros2") and importlib.util.find_spec("ros2launch"):
         return ["ros2", "launch", "--noninteractive", str(path), *arguments]
     return [sys.executable, str(shipped("ros2_ws/launch_runner.py")), str(path), *arguments]
@@ -43,8 +44,16 @@ def use_private_domain() -> None:
     """Moves this process and its children to a DDS domain that nothing else on this host is in."""
     sockets = [line.split()[1] for line in Path("/proc/net/udp").read_text().splitlines()[1:]]
     taken = {(int(address.rpartition(":")[2], 16) - _DDS_FIRST_PORT) // _DDS_PORTS_PER_DOMAIN for address in sockets}
-    free = [domain for domain in range(20, 101) if domain not in taken and str(domain) != os.environ.get("ROS_DOMAIN_ID")]
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "CYCLONEDDS_URI"):
+    free = [
+        domain for domain in range(20, 101) if domain not in taken and str(domain) != os.environ.get("ROS_DOMAIN_ID")
+    ]
+    for name in (
+        "ROS_STATIC_PEERS",
+        "ROS_DISCOVERY_SERVER",
+        "FASTRTPS_DEFAULT_PROFILES_FILE",
+        "FASTDDS_DEFAULT_PROFILES_FILE",
+        "CYCLONEDDS_URI",
+    ):
         os.environ.pop(name, None)
     os.environ.update(ROS_DOMAIN_ID=str(random.choice(free)), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
 
@@ -55,7 +64,9 @@ class Listener:
     def __init__(self, node: Any, executor: Any) -> None:
         self.node, self._executor = node, executor
         self.statuses: dict[str, Any] = {}
-        self.subscribe(topics.DIAGNOSTICS, lambda message: self.statuses.update({status.name: status for status in message.status}))
+        self.subscribe(
+            topics.DIAGNOSTICS, lambda message: self.statuses.update({status.name: status for status in message.status})
+        )
 
     def subscribe(self, topic: Topic, callback: Callable[[Any], None], depth: int = 1000) -> None:
         self.subscribe_raw(topic, lambda data: callback(deserialise(topic.type, data)), depth)
@@ -63,7 +74,9 @@ class Listener:
     def subscribe_raw(self, topic: Topic, callback: Callable[[bytes], None], depth: int = 1000) -> None:
         from evnode.links import message_class
 
-        self.node.create_subscription(message_class(topic.type), topic.name, lambda data: callback(data), depth, raw=True)
+        self.node.create_subscription(
+            message_class(topic.type), topic.name, lambda data: callback(data), depth, raw=True
+        )
 
     def values(self, node: str) -> dict[str, str]:
         """From a node's latest diagnostics."""
@@ -109,7 +122,9 @@ def private_listener() -> Iterator[Listener]:
 
 
 @contextmanager
-def launched(arguments: Mapping[str, object], log: IO[Any] | None = None, file: str = "bringup.launch.xml") -> Iterator[subprocess.Popen[bytes]]:
+def launched(
+    arguments: Mapping[str, object], log: IO[Any] | None = None, file: str = "bringup.launch.xml"
+) -> Iterator[subprocess.Popen[bytes]]:
     command = launch_command(file, [f"{name}:={value}" for name, value in arguments.items() if value != ""])
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)

@@ -35,7 +35,9 @@ _SLICE_US, _LEAST_SIDE = 10_000, 32
 def _prepare(options: argparse.Namespace) -> None:
     cv2.setNumThreads(1)
     if min(options.size) < _LEAST_SIDE or max(options.size) > 4 * min(options.size):
-        raise InputError(f"a simulated sensor has sides of {_LEAST_SIDE} or more, and is at most four times as wide as high")
+        raise InputError(
+            f"a simulated sensor has sides of {_LEAST_SIDE} or more, and is at most four times as wide as high"
+        )
 
 
 def people(path: Path, options: argparse.Namespace) -> None:
@@ -64,17 +66,27 @@ def _scene(options: argparse.Namespace, chance: Chance) -> Clip:
     if options.no_gestures and chance.happens(0.35):
         return as_recorded(passing_clip(_SCENE_SECONDS, chance, options.size), chance)
     gesture = [Act(chance.one_of(GESTURES), chance.between(0.9, 1.4)), Act(NONE, chance.between(4.1, 4.5))]
-    return as_recorded(random_clip([Act(NONE, 0), *gesture * (not options.no_gestures)], _SCENE_SECONDS, chance, options.size), chance)
+    return as_recorded(
+        random_clip([Act(NONE, 0), *gesture * (not options.no_gestures)], _SCENE_SECONDS, chance, options.size), chance
+    )
 
 
 def room(path: Path, options: argparse.Namespace) -> None:
     _prepare(options)
     chance = Chance("room", options.seed)
     scene = random_room(chance, Textures(options.scenery, held_out=True))
-    camera = random_camera(scene, chance, options.size, chance.between(1.0, 1.3) * min(options.size.width / options.size.height, 1))
-    sequence = RoomSequence(scene, random_path(scene, camera, options.motion, options.turn_rate, chance), Rig(options.lux), chance)
+    camera = random_camera(
+        scene, chance, options.size, chance.between(1.0, 1.3) * min(options.size.width / options.size.height, 1)
+    )
+    sequence = RoomSequence(
+        scene, random_path(scene, camera, options.motion, options.turn_rate, chance), Rig(options.lux), chance
+    )
     total, step = round(options.seconds * 1e6), 100_000
-    samples = (sample for t in Progress("tenths of a second", range(0, total, step)) for sample in sequence.samples(t, min(t + step, total)))
+    samples = (
+        sample
+        for t in Progress("tenths of a second", range(0, total, step))
+        for sample in sequence.samples(t, min(t + step, total))
+    )
     write_labelled_bag(path, options.size, itertools.chain(sequence.setup(), samples))
 
 
@@ -91,13 +103,23 @@ def room_windows(folder: Path, options: argparse.Namespace) -> None:
     if options.milliseconds and options.turn_rate is None:
         raise InputError("--milliseconds needs --turn-rate")
     folder.mkdir()
-    views, records = random_views(Chance("test rooms", options.seed), Textures(options.scenery, held_out=True), per_room=1), []
+    views, records = (
+        random_views(Chance("test rooms", options.seed), Textures(options.scenery, held_out=True), per_room=1),
+        [],
+    )
     for index in Progress("windows", range(options.count)):
         chance, conditions = Chance("test window", options.seed, index), {}
         if options.turn_rate is None:
             window = random_window(next(views), chance)
         else:
-            window = measured_window(next(views), options.size, options.turn_rate, options.lux, round(1000 * (options.milliseconds or 10)), chance)
+            window = measured_window(
+                next(views),
+                options.size,
+                options.turn_rate,
+                options.lux,
+                round(1000 * (options.milliseconds or 10)),
+                chance,
+            )
             conditions = {"angular_velocity": options.turn_rate, "lux": options.lux}
         write_npz(folder / f"{index:05}.npz", [window.events], window.size)
         records.append(ev_layout_record(f"{index:05}.npz", window.truth, window.size, conditions))

@@ -20,7 +20,12 @@ class Video:
             raise InputError(f"a video's name must end in {' or '.join(_CODECS)}")
         self._canvas = np.zeros((_PANEL.height, _PANEL.width * len(panels), 3), np.uint8)
         self._panels = dict(zip(panels, np.split(self._canvas, len(panels), 1), strict=True))
-        self._writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()]), FRAMES_PER_SECOND, self._canvas.shape[1::-1])
+        self._writer = cv2.VideoWriter(
+            str(path),
+            cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()]),
+            FRAMES_PER_SECOND,
+            self._canvas.shape[1::-1],
+        )
         if not self._writer.isOpened():
             raise InputError(f"OpenCV cannot write the video {path.name}")
         self._frame: int | None = None
@@ -34,7 +39,9 @@ class Video:
         width, height = (max(int(side * scale), 1) for side in picture.shape[1::-1])
         left, top = (_PANEL.width - width) // 2, (_PANEL.height - height) // 2
         self._panels[panel][:] = 0
-        self._panels[panel][top : top + height, left : left + width] = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
+        self._panels[panel][top : top + height, left : left + width] = cv2.resize(
+            picture, (width, height), interpolation=cv2.INTER_AREA
+        )
 
     def next_recording(self) -> None:
         """Time starts again."""

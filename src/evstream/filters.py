@@ -23,7 +23,9 @@ class BackgroundFilter:
 
 
 @njit(cache=True)
-def _supported(t: np.ndarray, x: np.ndarray, y: np.ndarray, latest: np.ndarray, memory: int, support: int) -> np.ndarray:
+def _supported(
+    t: np.ndarray, x: np.ndarray, y: np.ndarray, latest: np.ndarray, memory: int, support: int
+) -> np.ndarray:
     kept = np.empty(len(t), np.bool_)
     for i in range(len(t)):
         column, row, since = int(x[i]), int(y[i]), t[i] - memory
@@ -103,7 +105,8 @@ def _stand_alone(counts: np.ndarray, places: np.ndarray, width: int) -> np.ndarr
     for index, place in enumerate(places):
         total = largest = 0
         for step in (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1):
-            total, largest = total + np.int64(counts[place + step]), max(largest, np.int64(counts[place + step]))
+            neighbour = int(counts[place + step])
+            total, largest = total + neighbour, max(largest, neighbour)
         alone[index] = counts[place] > 3 * (total - largest)  # Two may be hot side by side.
     return alone
 
@@ -135,7 +138,9 @@ class FlickerFilter(_LearningFilter):
     def _learn(self) -> None:
         strengths = np.abs(np.fft.rfft(self._pulse))
         hertz = max(_MAINS_HERTZ, key=lambda hertz: strengths[hertz * EPOCH_US // 1_000_000])
-        if strengths[hertz * EPOCH_US // 1_000_000] > max(0.04 * self._sampled, 4 * self._sampled**0.5, 5 * np.median(strengths[6:17])):
+        if strengths[hertz * EPOCH_US // 1_000_000] > max(
+            0.04 * self._sampled, 4 * self._sampled**0.5, 5 * np.median(strengths[6:17])
+        ):
             self.hertz, self._hold = hertz, _HOLD_EPOCHS
             if self._pixels is None:
                 self._pixels = np.zeros((self._size.height, self._size.width, 2, 4), np.int32)
@@ -149,7 +154,9 @@ class FlickerFilter(_LearningFilter):
 @njit(cache=True)
 def _add_pulse(t: np.ndarray, p: np.ndarray, first: int, start: int, pulse: np.ndarray) -> int:
     for i in range(first, len(t), _SAMPLED_EVERY):
-        pulse[min(np.uint64(t[i] - start) // np.uint64(_PHASE_BIN_US), np.uint64(len(pulse) - 1))] += 2 * np.int64(p[i] > 0) - 1
+        pulse[min(np.uint64(t[i] - start) // np.uint64(_PHASE_BIN_US), np.uint64(len(pulse) - 1))] += (
+            2 * np.int64(p[i] > 0) - 1
+        )
     return len(range(first, len(t), _SAMPLED_EVERY))
 
 
@@ -157,7 +164,9 @@ _BURST, _STREAK, _USUAL, _FIRED = range(4)
 
 
 @njit(cache=True, error_model="numpy")
-def _unrepeated(t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray, period: float, pixels: np.ndarray) -> np.ndarray:
+def _unrepeated(
+    t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray, period: float, pixels: np.ndarray
+) -> np.ndarray:
     """A lamp gives each pixel one burst per polarity and period, of about the same size each time."""
     kept = np.ones(len(t), np.bool_)
     for i in range(len(t)):

@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-LINK, OPTICAL, IMU, RGB = "event_camera_link", "event_camera_optical_frame", "imu_link", "camera_optical_frame"
+LINK, OPTICAL, IMU, RGB = ("event_camera_link", "event_camera_optical_frame", "imu_link", "camera_optical_frame")
 _MOST_FRAMES = 1000
 
 # From optical axes (x right, y down, z ahead) to REP 103's body axes (x ahead, y left, z up).

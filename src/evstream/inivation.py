@@ -13,4 +13,6 @@ def imu_samples(records: np.ndarray, rate_unit: float = 1.0, acceleration_unit: 
         (np.stack([records[f"{sensor}_{axis}"] for axis in "xyz"], 1) * unit).tolist()
         for sensor, unit in (("gyroscope", rate_unit), ("accelerometer", acceleration_unit))
     )
-    return [Imu(t, tuple(rate), tuple(force)) for t, rate, force in zip(records["t"].tolist(), rates, forces, strict=True)]
+    return [
+        Imu(t, tuple(rate), tuple(force)) for t, rate, force in zip(records["t"].tolist(), rates, forces, strict=True)
+    ]

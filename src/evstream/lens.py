@@ -25,7 +25,9 @@ def read_calibration(path: Path) -> Calibration:
     """From the YAML that camera_calibration writes."""
     try:
         fields = yaml.safe_load(path.read_bytes())
-        matrix, distortion = (tuple(map(float, fields[name]["data"])) for name in ("camera_matrix", "distortion_coefficients"))
+        matrix, distortion = (
+            tuple(map(float, fields[name]["data"])) for name in ("camera_matrix", "distortion_coefficients")
+        )
         size = Size(int(fields["image_width"]), int(fields["image_height"]))
         calibration = Calibration(0, False, size, matrix, str(fields.get("distortion_model", "plumb_bob")), distortion)
     except KeyError as error:
@@ -58,14 +60,18 @@ class Lens:
         rays = np.ones((*pixels.shape[:-1], 3))
         if pixels.size:
             undistort = cv2.fisheye.undistortPoints if self._is_fisheye else cv2.undistortPoints
-            rays[..., :2] = undistort(pixels.reshape(-1, 1, 2) - 0.5, self._matrix, self._distortion).reshape(pixels.shape)
+            rays[..., :2] = undistort(pixels.reshape(-1, 1, 2) - 0.5, self._matrix, self._distortion).reshape(
+                pixels.shape
+            )
         return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
 
     def pixels(self, rays: np.ndarray) -> np.ndarray:
         if not rays.size:
             return rays[..., :2]
         project = cv2.fisheye.projectPoints if self._is_fisheye else cv2.projectPoints
-        points, _ = project(np.ascontiguousarray(rays).reshape(-1, 1, 3), np.zeros(3), np.zeros(3), self._matrix, self._distortion)
+        points, _ = project(
+            np.ascontiguousarray(rays).reshape(-1, 1, 3), np.zeros(3), np.zeros(3), self._matrix, self._distortion
+        )
         return points.reshape(*rays.shape[:-1], 2) + 0.5
 
 

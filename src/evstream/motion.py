@@ -93,7 +93,9 @@ class Gyro:
             attitude = last.attitude @ turn(*(rate + last.rate) * (seconds / 2))
         self._steps.append(_Step(imu.t, attitude, rate))
         self._count += 1
-        self._up += (attitude @ (self._to_optical @ imu.acceleration) - self._up) * max(1 / self._count, seconds / _GRAVITY_SECONDS)
+        self._up += (attitude @ (self._to_optical @ imu.acceleration) - self._up) * max(
+            1 / self._count, seconds / _GRAVITY_SECONDS
+        )
 
     def _attitude(self, t: int) -> np.ndarray | None:
         steps = self._steps

@@ -71,7 +71,9 @@ class PacketStream:
 
     def _is_restart(self, seen: _Seen) -> bool:
         last = self._last
-        return last is not None and (seen.seq < last.seq or seen.stamp < last.stamp - _STAMP_BACK_NS or seen[2:] != last[2:])
+        return last is not None and (
+            seen.seq < last.seq or seen.stamp < last.stamp - _STAMP_BACK_NS or seen[2:] != last[2:]
+        )
 
     def _follow(self, seen: _Seen) -> None:
         restarted = self._is_restart(seen)
@@ -101,6 +103,7 @@ class ForwardedStream(PacketStream):
         self._limits = most_bytes, period_us
         self._done: list[Piece] = []
         self._end = self._shift = 0
+        self._has_time = False
         self._start_cutting(None, "")
 
     def forward(self, packet: Any) -> list[Piece]:
@@ -128,7 +131,7 @@ class ForwardedStream(PacketStream):
         self._start_cutting(max(self._end - self._shift + elapsed_us, 0), "loss")
 
     def _start_cutting(self, near: int | None, follows: Literal["", "loss", "restart"]) -> None:
-        self._cutter, self._probe = Evt3Cutter(*self._limits, near), Evt3Cutter(2 * MAX_PACKET_BYTES, 1 << 50, near)
+        self._cutter, self._probe = (Evt3Cutter(*self._limits, near), Evt3Cutter(2 * MAX_PACKET_BYTES, 1 << 50, near))
         self._follows, self._has_time = follows, False
 
     def _placed(self, pieces: list[Piece]) -> list[Piece]:

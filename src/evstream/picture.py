@@ -14,7 +14,9 @@ Colour = tuple[int, int, int]  # Blue, green, red.
 
 def display_size(size: Size) -> Size:
     """Small sensors are enlarged, so that labels can be read, and large ones halved."""
-    scale = 0.5 if size.width > _MOST_WIDTH else max(1, min(-(-_LEAST_HEIGHT // size.height), _MOST_WIDTH // size.width))
+    scale = (
+        0.5 if size.width > _MOST_WIDTH else max(1, min(-(-_LEAST_HEIGHT // size.height), _MOST_WIDTH // size.width))
+    )
     return Size(max(round(size.width * scale / 2), 1) * 2, max(round(size.height * scale / 2), 1) * 2)
 
 
@@ -22,7 +24,7 @@ def event_picture(events: Events, size: Size) -> np.ndarray:
     """BGR at `display_size`: brighter in white, darker in blue."""
     shown = display_size(size)
     width, height = min(size, shown)
-    columns, rows = events.x.astype(np.int32) * width // size.width, events.y.astype(np.int32) * height // size.height
+    columns, rows = (events.x.astype(np.int32) * width // size.width, events.y.astype(np.int32) * height // size.height)
     counts = np.bincount((rows * width + columns) * 2 + (events.p > 0), minlength=width * height * 2)
     gain = 0.5 * np.count_nonzero(counts) / max(len(events), 1)
     strength = (counts.reshape(height, width, 2).astype(np.float32) * np.float32(gain)).clip(0, 1)

@@ -60,7 +60,10 @@ class Calibration:
 
     @property
     def is_calibrated(self) -> bool:
-        return bool(np.isfinite([*self.matrix, *self.distortion]).all()) and min(self.matrix[0], self.matrix[4], *self.size) > 0
+        return (
+            bool(np.isfinite([*self.matrix, *self.distortion]).all())
+            and min(self.matrix[0], self.matrix[4], *self.size) > 0
+        )
 
 
 @dataclass(frozen=True)
@@ -82,4 +85,10 @@ class Annotation:
 
 
 Sample = Events | Trigger | Imu | Illuminance | Frame | Calibration | Mounting | Annotation
-OTHER_SAMPLES = {Trigger: "triggers", Imu: "IMU samples", Illuminance: "illuminance samples", Frame: "frames", Annotation: "labels or results"}
+OTHER_SAMPLES = {
+    Trigger: "triggers",
+    Imu: "IMU samples",
+    Illuminance: "illuminance samples",
+    Frame: "frames",
+    Annotation: "labels or results",
+}

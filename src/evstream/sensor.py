@@ -43,7 +43,9 @@ class Sensor:
         spread = chance.arrays.lognormal(0, pixels.mismatch, (2, count))
         self._thresholds = (pixels.threshold * spread * [[pixels.off_ratio], [1]]).astype(np.float32)
         # A real pixel is somewhere between its thresholds, so even a faint change fires a few.
-        self._reference = self._level + self._thresholds.min(0) * chance.arrays.uniform(-0.95, 0.95, count).astype(np.float32)
+        self._reference = self._level + self._thresholds.min(0) * chance.arrays.uniform(-0.95, 0.95, count).astype(
+            np.float32
+        )
         self._ready = np.zeros(count)
         self._frames = 0
         self._fired = np.empty((3, count * _MOST_PER_FRAME * 2), np.int32)
@@ -55,7 +57,8 @@ class Sensor:
         while len(frames):
             done, count = _fire(
                 frames[:_FRAMES_PER_PASS], self._frames, self._level, self._reference, self._thresholds, self._ready,
-                np.float32(1 - np.exp(-self._frame_us / pixels.response_us)), pixels.refractory_us / self._frame_us, self._fired,
+                np.float32(1 - np.exp(-self._frame_us / pixels.response_us)), pixels.refractory_us / self._frame_us,
+                self._fired,
             )  # fmt: skip
             steps, where, polarity = self._fired[:, np.argsort(self._fired[0, :count].astype(np.uint16), kind="stable")]
             times = (steps.astype(np.int64) + self._frames * _SUBSTEPS) * self._frame_us // _SUBSTEPS
@@ -95,6 +98,6 @@ def _fire(
                 share = min(max((reference[i] - before[i]) / change, 0.0), 0.999) if change else 0.0
                 if first + index + share >= ready[i]:
                     ready[i] = first + index + share + refractory
-                    fired[0, count], fired[1, count], fired[2, count] = int((index + share) * _SUBSTEPS), i, brighter
+                    fired[0, count], fired[1, count], fired[2, count] = (int((index + share) * _SUBSTEPS), i, brighter)
                     count += 1
     return len(frames), count

@@ -10,7 +10,12 @@ from evstream.errors import InputError
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
 MICROSECONDS_PER = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
-_UNITS = {"ns": r"ns|nsecs?|nanos(econds?)?", "us": r"us|usecs?|micros(econds?)?", "ms": r"ms|msecs?|millis(econds?)?", "s": r"s|secs?|seconds?"}
+_UNITS = {
+    "ns": r"ns|nsecs?|nanos(econds?)?",
+    "us": r"us|usecs?|micros(econds?)?",
+    "ms": r"ms|msecs?|millis(econds?)?",
+    "s": r"s|secs?|seconds?",
+}
 _MOST_BYTES = 64 << 20
 
 
@@ -19,13 +24,17 @@ def open_text(path: Path) -> TextIO:
 
 
 def cells_of(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True), [])
+    cells = next(
+        csv.reader([line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True), []
+    )
     return [cell.strip() for cell in cells]
 
 
 def heading(cell: str) -> tuple[str, str]:
     """A column's name in lower case without punctuation, and its unit of time if it gives one."""
-    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower().replace("\u00b5", "u").replace("\u03bc", "u"))
+    words = re.findall(
+        r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower().replace("\u00b5", "u").replace("\u03bc", "u")
+    )
     unit = next((unit for unit, names in _UNITS.items() if len(words) > 1 and re.fullmatch(names, words[-1])), "")
     return "".join(words[:-1] if unit else words), unit
 
@@ -60,7 +69,7 @@ class Table:
             for separator in SEPARATORS:
                 cells = cells_of(line, separator)
                 if columns := columns_in(cells, wanted):
-                    self._header, self._separator, self._columns, self._width = number, separator, columns, len(cells)
+                    self._header, self._separator, self._columns, self._width = (number, separator, columns, len(cells))
                     self.headings = {key: cells[index] for key, index in columns.items()}
                     return
         raise InputError(f"{self.path} has no header row with the columns {', '.join(wanted)}")
@@ -71,7 +80,9 @@ class Table:
             cells = cells_of(line, self._separator)
             where = f"{self.path}, line {number}"
             if any(cells[self._width :]):
-                raise InputError(f"{where} has more cells than the header; put a cell with '{self._separator}' in quotes")
+                raise InputError(
+                    f"{where} has more cells than the header; put a cell with '{self._separator}' in quotes"
+                )
             row = {key: cells[index] if index < len(cells) else "" for key, index in self._columns.items()}
             if any(row.values()) and not line.lstrip().startswith("#") and row != self.headings:
                 yield where, row
@@ -81,7 +92,9 @@ def number(cell: str, where: str) -> float:
     """Takes a decimal point or comma, and refuses what could be read in two ways."""
     text = re.sub(r"(?<=\d)[ \u00a0\u202f'_](?=\d{3})", "", cell).replace("\u2212", "-")
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
-        raise InputError(f"{where}: '{cell}' could have a decimal comma or a thousands separator; write it with a point or with neither")
+        raise InputError(
+            f"{where}: '{cell}' could have a decimal comma or a thousands separator; use a point, or neither"
+        )
     if re.fullmatch(r"[-+]?\d{1,3}((,\d{3}){2,}|(,\d{3})+\.\d+)", text):
         text = text.replace(",", "")
     elif re.fullmatch(r"[-+]?\d{1,3}((\.\d{3}){2,}|(\.\d{3})+,\d+)", text):

@@ -42,9 +42,10 @@ class Focus:
     def look(self, histogram: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Move on by one window. Returns its cut-out, each channel's gain, and the context.
 
-        The cut-out is (columns, rows, channels), with one more channel per trail: the recent event rate, which shows the path of the
-        hands and the faint outline of the body. The context says how the region itself moved,
-        and shows its surroundings, where a head or a shoulder tells the left arm from the right.
+        The cut-out is (columns, rows, channels), with one more channel per trail: the recent event
+        rate, which shows the path of the hands and the faint outline of the body. The context says
+        how the region itself moved, and shows its surroundings, where a head or a shoulder tells
+        the left arm from the right.
         """
         counts, weights, stir = _signal(histogram)
         self._surround = self._surround * np.float32(math.exp(-seconds / _SURROUND_SECONDS)) + stir
@@ -59,12 +60,21 @@ class Focus:
         gain = _MEAN_COUNT * self._side**2 / (rate * 0.048 + 20)
         bins = len(histogram)
         gains = np.array([*[gain * 0.048 / seconds] * bins, *(gain * 0.048 / self._settled)], np.float32)
-        moved = (0.0, 0.0, 0.0) if is_first else ((new.x - old.x) / new.side, (new.y - old.y) / new.side, math.log(new.side / old.side))
-        context = [*(math.tanh(8 * change) for change in moved), math.log(new.side / 64), seconds / 0.048 - 1, 2 - 2 * self._settled[-1]]
+        moved = (
+            (0.0, 0.0, 0.0)
+            if is_first
+            else ((new.x - old.x) / new.side, (new.y - old.y) / new.side, math.log(new.side / old.side))
+        )
+        context = [
+            *(math.tanh(8 * change) for change in moved),
+            math.log(new.side / 64),
+            seconds / 0.048 - 1,
+            2 - 2 * self._settled[-1],
+        ]
         # People tend to stand before the camera, which decides between arms where nothing else does.
         aside = (new.x - histogram.shape[2] / 2) / new.side
         context.append(2 * aside * math.exp(-aside * aside))
-        return picture, gains, np.concatenate([context, _surroundings(self._surround, *new)], dtype=np.float32)
+        return (picture, gains, np.concatenate([context, _surroundings(self._surround, *new)], dtype=np.float32))
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -105,13 +115,17 @@ def _signal(histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     for row in range(rows):
         above, here, below, out = raw[row], raw[row + 1], raw[row + 2], capped[row + 2]
         for c in range(columns):
-            around = above[c] + above[c + 1] + above[c + 2] + here[c] + here[c + 2] + below[c] + below[c + 1] + below[c + 2]
+            around = (
+                above[c] + above[c + 1] + above[c + 2] + here[c] + here[c + 2] + below[c] + below[c + 1] + below[c + 2]
+            )
             out[c + 2] = min(here[c + 1], around)
     counts, weights = np.empty((rows, columns), np.float32), np.empty((rows, columns), np.float32)
     stacked, zero = np.zeros(columns + 4, np.float32), np.float32(0)
     for row in range(rows):
         for c in range(columns + 4):
-            stacked[c] = capped[row, c] + capped[row + 1, c] + capped[row + 2, c] + capped[row + 3, c] + capped[row + 4, c]
+            stacked[c] = (
+                capped[row, c] + capped[row + 1, c] + capped[row + 2, c] + capped[row + 3, c] + capped[row + 4, c]
+            )
         own, count, weight, total = capped[row + 2], counts[row], weights[row], raw[row + 1]
         for c in range(columns):
             nearby = stacked[c] + stacked[c + 1] + stacked[c + 2] + stacked[c + 3] + stacked[c + 4]
@@ -164,7 +178,7 @@ def _largest_moving_region(trail: np.ndarray, x: float, y: float, side: float) -
             deviation = math.sqrt(max(sum_squares / mass - mean_x**2 - mean_y**2, 0.0) / 2 + 4)
             shorter = min(rows, columns)
             best = standing
-            found = mean_x, mean_y, min(max(_SIDE_PER_DEVIATION * deviation, _SMALLEST * shorter), _LARGEST * shorter)
+            found = (mean_x, mean_y, min(max(_SIDE_PER_DEVIATION * deviation, _SMALLEST * shorter), _LARGEST * shorter))
     return found
 
 

@@ -35,7 +35,9 @@ def read_intervals(path: Path, first_event: int) -> list[Interval]:
     origin = 0 if heading(table.headings["start"]) == ("starttime", "us") else first_event
     intervals = []
     for where, row in table.rows():
-        start, end = (origin + microseconds(row[key], heading(table.headings[key])[1], where) for key in ("start", "end"))
+        start, end = (
+            origin + microseconds(row[key], heading(table.headings[key])[1], where) for key in ("start", "end")
+        )
         if not row["label"] or end <= start:
             raise InputError(f"{where} needs a label, and an end after its start")
         intervals.append(Interval(tidy_label(row["label"]), start, end))

@@ -25,3 +25,9 @@ _MIRRORED = _MIRROR_PAIRS | {left: right for right, left in _MIRROR_PAIRS.items(
 
 def mirrored(label: str) -> str:
     return _MIRRORED.get(label, label)
+
+
+def with_other_arm(label: str) -> str:
+    """The same movement by the other arm, or the label itself if it has no such twin."""
+    side, _, movement = label.partition("_")
+    return f"{'left' if side == 'right' else 'right'}_{movement}" if label in _MIRRORED else label

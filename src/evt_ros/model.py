@@ -40,7 +40,7 @@ class GestureModel:
         self._step = load_graphs(file, device, build)["network"]
         # A model whose parts do not fit together fails here, not in the middle of a stream.
         settings = self.settings
-        tokens, context = np.zeros((1, settings.token_size), np.float32), np.zeros(settings.context_size, np.float32)
+        tokens, context = (np.zeros((1, settings.token_size), np.float32), np.zeros(settings.context_size, np.float32))
         last_patch = np.array([settings.patches.width * settings.patches.height - 1])
         if self._step(tokens, last_patch, context, self.blank_memory())[0].shape != (len(file.labels),):
             raise InputError("its labels do not match its network")

@@ -18,15 +18,22 @@ class UprightView:
         self._region = Size(max(min(width, sensor.width - left), 1), max(min(height, sensor.height - top), 1))
         self._is_cropped = self._region != sensor
         self._swap = settings.rotation in (90, 270)
-        self._flip_x, self._flip_y = (settings.rotation in (90, 180)) != settings.mirrored, settings.rotation in (180, 270)
+        self._flip_x, self._flip_y = (
+            (settings.rotation in (90, 180)) != settings.mirrored,
+            settings.rotation in (180, 270),
+        )
         self.size = Size(*self._region[:: -1 if self._swap else 1])
 
     def events(self, events: Events) -> Events:
         if self._is_cropped:
             # What lies left of the region or above it wraps round, and so falls outside as well.
-            events = replace(events, x=events.x - np.uint16(self._corner[0]), y=events.y - np.uint16(self._corner[1])).inside(self._region)
+            events = replace(
+                events, x=events.x - np.uint16(self._corner[0]), y=events.y - np.uint16(self._corner[1])
+            ).inside(self._region)
         x, y = (events.y, events.x) if self._swap else (events.x, events.y)
-        return replace(events, x=self.size.width - 1 - x if self._flip_x else x, y=self.size.height - 1 - y if self._flip_y else y)
+        return replace(
+            events, x=self.size.width - 1 - x if self._flip_x else x, y=self.size.height - 1 - y if self._flip_y else y
+        )
 
     def on_sensor(self, box: Box) -> Box:
         left, top, width, height = box

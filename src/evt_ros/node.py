@@ -26,7 +26,7 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
         super().prepare()
         self._model = load_model(self.settings.model, self.settings.device)
         compile_recogniser(self._model)
-        self._gestures, self._labels = self.outlet(topics.GESTURE_EVENTS, 100), self.outlet(topics.GESTURE_LABEL)
+        self._gestures, self._labels = (self.outlet(topics.GESTURE_EVENTS, 100), self.outlet(topics.GESTURE_LABEL))
         self._scores, self._image = self.outlet(topics.GESTURE_SCORES), self.outlet(topics.GESTURE_IMAGE, 2)
 
     def start(self) -> None:

@@ -9,10 +9,14 @@ from evstream.errors import InputError
 @dataclass(frozen=True)
 class GestureParameters(PerceptionParameters):
     threshold: float = parameter(0.9, "The score that a gesture must hold to start.", (0.5, 1), live=True)
-    rotation: int = parameter(0, "Degrees that the picture must turn clockwise to be upright.", choices=(0, 90, 180, 270))
+    rotation: int = parameter(
+        0, "Degrees that the picture must turn clockwise to be upright.", choices=(0, 90, 180, 270)
+    )
     mirrored: bool = parameter(False, "The upright picture is a mirror image.")
     region_of_interest: str = parameter("", "'left top width height' in the camera's pixels; empty for all of it.")
-    max_turn_rate: float = parameter(0.2, "No gestures while the IMU turns faster, in rad/s; 0 ignores the IMU.", (0, 100), live=True)
+    max_turn_rate: float = parameter(
+        0.2, "No gestures while the IMU turns faster, in rad/s; 0 ignores the IMU.", (0, 100), live=True
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -51,7 +51,9 @@ class RecentTimesTokeniser:
         until = int(events.t[-1]) if until is None and len(events) else until
         while self._start is not None and until is not None:
             count = int(np.searchsorted(events.t, self._start + self._length))
-            _remember(*events[:count].columns, self._start, self._length // _KEPT, self._columns, self._rows, self._times)
+            _remember(
+                *events[:count].columns, self._start, self._length // _KEPT, self._columns, self._rows, self._times
+            )
             events = events[count:]
             if until < self._start + self._length:
                 break
@@ -65,12 +67,16 @@ class RecentTimesTokeniser:
         self._start = start + self._length
         ages = self._start - 1 - self._times
         by_patch = (self._across, _PATCH, self._across, _PATCH)
-        is_active = (np.minimum(ages[:, :, -1, 0], ages[:, :, -1, 1]) <= self._length).reshape(by_patch).sum((1, 3)) >= _ACTIVE_PIXELS
+        is_active = (np.minimum(ages[:, :, -1, 0], ages[:, :, -1, 1]) <= self._length).reshape(by_patch).sum(
+            (1, 3)
+        ) >= _ACTIVE_PIXELS
         rows, columns = np.nonzero(is_active & (is_active.sum() >= _LEAST_PATCHES))
         ages = ages.reshape(*by_patch, -1)[rows, :, columns].reshape(len(rows), _PATCH**2 * _KEPT * 2)
         forget, self._quiet_us = self._quiet_us >= _FADE_US, 0 if len(rows) else self._quiet_us + self._length
         tokens = (1 - ages / _FADE_US).clip(0).astype(np.float32)
-        return Window(start, self._start, tokens, rows * self._across + columns, np.empty(0, np.float32), self._box, forget)
+        return Window(
+            start, self._start, tokens, rows * self._across + columns, np.empty(0, np.float32), self._box, forget
+        )
 
 
 @njit(cache=True)

@@ -33,7 +33,9 @@ class Reading:
 
 
 class Recogniser(Algorithm[Reading]):
-    def __init__(self, model: GestureModel, size: Size, settings: GestureParameters | None = None, first_id: int = 1) -> None:
+    def __init__(
+        self, model: GestureModel, size: Size, settings: GestureParameters | None = None, first_id: int = 1
+    ) -> None:
         self.model, self.settings = model, settings or GestureParameters()
         super().__init__(size, self.settings.filters)
         self.view = UprightView(size, self.settings)
@@ -51,7 +53,9 @@ class Recogniser(Algorithm[Reading]):
             return []
         self._tokeniser = self.model.tokeniser(self.view.size)
         reading = self._read(window)
-        return [replace(reading, changes=reading.changes + self._on_sensor(self._debouncer.flush(window.end)), label=NONE)]
+        return [
+            replace(reading, changes=reading.changes + self._on_sensor(self._debouncer.flush(window.end)), label=NONE)
+        ]
 
     def _note(self, sample: Sample) -> list[Reading]:
         if isinstance(sample, Imu) and 0 < self.settings.max_turn_rate < self._turn_rate.update(sample):
@@ -82,10 +86,16 @@ class Recogniser(Algorithm[Reading]):
         self._suppressed = 0
 
 
-def started_gestures(model: GestureModel, chunks: Iterable[Events], size: Size, settings: GestureParameters | None = None) -> list[Gesture]:
+def started_gestures(
+    model: GestureModel, chunks: Iterable[Events], size: Size, settings: GestureParameters | None = None
+) -> list[Gesture]:
     recogniser = Recogniser(model, size, settings)
     changes = [change for events in chunks for reading in recogniser.take(events) for change in reading.changes]
-    return [change for change in changes + [change for reading in recogniser.flush() for change in reading.changes] if change.started]
+    return [
+        change
+        for change in changes + [change for reading in recogniser.flush() for change in reading.changes]
+        if change.started
+    ]
 
 
 def compile_recogniser(model: GestureModel) -> None:

@@ -82,7 +82,9 @@ class Tokeniser:
             grid = Size(-(-size.width // cell), -(-size.height // cell))
         else:
             self._cell_size = (size.width / grid.width, size.height / grid.height)
-        self._columns, self._rows = ((np.arange(side) / cell).astype(np.int64) for side, cell in zip(size, self._cell_size, strict=True))
+        self._columns, self._rows = (
+            (np.arange(side) / cell).astype(np.int64) for side, cell in zip(size, self._cell_size, strict=True)
+        )
         self._focus = Focus(grid.height, grid.width, settings.grid[0]) if settings.focus else None
         # Slices are short enough to be regrouped into equal bins at every length of a window.
         slices = settings.longest_us // settings.growth_us * settings.bins
@@ -124,9 +126,11 @@ class Tokeniser:
         if focus:
             picture, gains, context = focus.look(histogram, length / 1e6)
         else:
-            picture, gains, context = histogram.T.copy(), np.ones(len(histogram), np.float32), np.empty(0, np.float32)
+            picture, gains, context = (histogram.T.copy(), np.ones(len(histogram), np.float32), np.empty(0, np.float32))
         least_pixels = math.ceil(settings.patch**2 * settings.active_percent / 100)
-        tokens, positions, active = _patches(picture, gains, len(histogram), settings.patch, least_pixels, settings.most_tokens)
+        tokens, positions, active = _patches(
+            picture, gains, len(histogram), settings.patch, least_pixels, settings.most_tokens
+        )
         is_quiet = active < settings.least_patches
         if is_quiet and may_grow and length + settings.growth_us <= settings.longest_us:
             self._length += settings.growth_us
@@ -136,8 +140,8 @@ class Tokeniser:
         forget = self._quiet_us >= _FORGET_AFTER_US
         self._quiet_us = self._quiet_us + length if is_quiet else 0
         kept = 0 if is_quiet and (may_grow or settings.focus) else len(tokens)
-        box = self._on_sensor(focus.region) if focus else (0.0, 0.0, *map(float, self._size))
-        return Window(start, start + length, np.log(1 + tokens[:kept]), positions[:kept], context, box, forget)  # type: ignore[arg-type]
+        box = self._on_sensor(focus.region) if focus else (0, 0, self._size.width, self._size.height)
+        return Window(start, start + length, np.log(1 + tokens[:kept]), positions[:kept], context, box, forget)
 
     def _on_sensor(self, region: Region) -> tuple[float, float, float, float]:
         x, y, side = (value * self._cell_size[0] for value in region)
@@ -186,7 +190,7 @@ def _patches(
     run_gains = gains[np.arange(run) % channels]
     for index, position in enumerate(positions):
         for column in range(patch):
-            line, out = flat[position % across * patch + column, position // across * run :], tokens[index, column]
+            line, out = (flat[position % across * patch + column, position // across * run :], tokens[index, column])
             for i in range(run):
                 out[i] = line[i] * run_gains[i]
     return tokens.reshape(len(positions), patch * run), positions, active.sum()

@@ -43,7 +43,10 @@ def plug_in(monkeypatch):
     opened = []
 
     def plug(*names, packets=(), error=None):
-        listed = [drivers.ListedDevice(name, drivers.Connection.USB_SUPER, "1:1", f"S{index}", error) for index, name in enumerate(names)]
+        listed = [
+            drivers.ListedDevice(name, drivers.Connection.USB_SUPER, "1:1", f"S{index}", error)
+            for index, name in enumerate(names)
+        ]
         monkeypatch.setattr(drivers, "list_devices", lambda: listed)
         signature = inspect.signature(real_open)
 
@@ -61,15 +64,24 @@ def plug_in(monkeypatch):
 
 def test_an_evk4s_bytes_are_forwarded_untouched_and_it_is_retried(plug_in, sink, start):
     words = Evt3Encoder().encode(random_events(5000, Size(1280, 720)))
-    rings = (drivers.status.RawRingStatus(time.time(), 0, 1, False, [0] if index == 3 else None, 0) for index in range(9))
-    packets = [(drivers.status.RawStatus(time.time(), ring), part.tobytes()) for ring, part in zip(rings, cut_anywhere(words, 8), strict=True)]
+    rings = (
+        drivers.status.RawRingStatus(time.time(), 0, 1, False, [0] if index == 3 else None, 0) for index in range(9)
+    )
+    packets = [
+        (drivers.status.RawStatus(time.time(), ring), part.tobytes())
+        for ring, part in zip(rings, cut_anywhere(words, 8), strict=True)
+    ]
     opened = plug_in(Name.PROPHESEE_EVK4, packets=packets)
     camera = start(Camera(sink, BridgeParameters(biases="diff_on=20, fo=-3", rate_limit=2e7)))
     eventually(lambda: "no such device" in camera.problem)
     sent = np.concatenate([piece.words for piece in sink.of(Piece)])
     assert len(sent) > 0.9 * len(words) and (sent == words[: len(sent)]).all() and sink.skips == 1
     configuration = opened[0]["configuration"]
-    assert opened[0]["raw"] and (configuration.biases.diff_on, configuration.biases.fo, configuration.rate_limiter.maximum_events_per_period) == (20, -3, 4000)
+    assert opened[0]["raw"] and (
+        configuration.biases.diff_on,
+        configuration.biases.fo,
+        configuration.rate_limiter.maximum_events_per_period,
+    ) == (20, -3, 4000)
     assert sink.of(Illuminance)[0].lux == pytest.approx(100)
     eventually(lambda: sink.sizes == [Size(1280, 720)] * 2)
 
@@ -80,11 +92,25 @@ def test_a_davis_gives_events_imu_and_frames(plug_in, sink, start):
     packet = SimpleNamespace(**dict.fromkeys(drivers.Davis346Packet.__annotations__))
     packet.polarity_events = np.rec.fromarrays([*events.columns[:3], events.p > 0], names="t,x,y,on")
     packet.imu_events = np.rec.fromarrays([[50], *[[float(value)] for value in range(6)]], names=["t", *axes])
-    packet.frames = [SimpleNamespace(start_t=1, exposure_start_t=10, exposure_end_t=30, t=90, pixels=np.full((260, 346), 0x8000, np.uint16))]
-    plug_in(Name.INIVATION_DAVIS346, packets=[(drivers.status.Status(time.time(), drivers.status.RingStatus(time.time(), 0, 1, False, 100_000, 0)), packet)])
+    packet.frames = [
+        SimpleNamespace(
+            start_t=1, exposure_start_t=10, exposure_end_t=30, t=90, pixels=np.full((260, 346), 0x8000, np.uint16)
+        )
+    ]
+    plug_in(
+        Name.INIVATION_DAVIS346,
+        packets=[
+            (
+                drivers.status.Status(time.time(), drivers.status.RingStatus(time.time(), 0, 1, False, 100_000, 0)),
+                packet,
+            )
+        ],
+    )
     camera = start(Camera(sink, BridgeParameters()))
     eventually(lambda: camera.problem)
-    assert_same(Evt3Decoder(Size(346, 260)).decode(np.concatenate([piece.words for piece in sink.of(Piece)]))[0], events)
+    assert_same(
+        Evt3Decoder(Size(346, 260)).decode(np.concatenate([piece.words for piece in sink.of(Piece)]))[0], events
+    )
     assert sink.of(Imu) == [Imu(50, (3, 4, 5), (0, 1, 2))] and len(sink.of(Mounting)) == 1
     assert (sink.of(Frame)[0].t, sink.of(Frame)[0].data[0]) == (20, 128)
 
@@ -93,7 +119,12 @@ def test_a_davis_gives_events_imu_and_frames(plug_in, sink, start):
     ("names", "error", "settings", "words"),
     [
         ((), None, {}, "no event camera"),
-        ((Name.PROPHESEE_EVK4, Name.INIVATION_DVXPLORER), None, {}, "serial_number to one of: Prophesee EVK4 S0, iniVation DVXplorer S1"),
+        (
+            (Name.PROPHESEE_EVK4, Name.INIVATION_DVXPLORER),
+            None,
+            {},
+            "serial_number to one of: Prophesee EVK4 S0, iniVation DVXplorer S1",
+        ),
         ((Name.PROPHESEE_EVK4,), "access denied", {}, "udev"),
         ((Name.INIVATION_DVXPLORER,), None, {"biases": "diff_on=1"}, "it has: amp"),
         ((Name.INIVATION_DAVIS346,), None, {"rate_limit": 1e6}, "no rate limiter"),

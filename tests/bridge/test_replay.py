@@ -13,7 +13,11 @@ from support import SMALL, eventually, random_events, saved
 @pytest.fixture
 def replay(sink, start, tmp_path):
     def started(events, awaited=str, **settings):
-        return start(Replay(sink, open_recording(saved(tmp_path / "a.npz", events)), BridgeParameters(**settings), awaited, print))
+        return start(
+            Replay(
+                sink, open_recording(saved(tmp_path / "a.npz", events)), BridgeParameters(**settings), awaited, print
+            )
+        )
 
     return started
 
@@ -25,7 +29,9 @@ def test_nothing_is_sent_before_its_time_and_stamps_keep_the_pace(rate, replay, 
     eventually(lambda: player.state == "finished")
     stamps = [stamp for _, stamp in sink.sent]
     assert time.time_ns() >= stamps[-1] and sink.sent[0][0].t == events.t[0]
-    np.testing.assert_allclose(np.array(stamps) - stamps[0], [(piece.t - events.t[0]) * 1000 / rate for piece in sink.of(Piece)], atol=1)
+    np.testing.assert_allclose(
+        np.array(stamps) - stamps[0], [(piece.t - events.t[0]) * 1000 / rate for piece in sink.of(Piece)], atol=1
+    )
     assert len(stamps) <= 250 / rate
 
 

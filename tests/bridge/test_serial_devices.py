@@ -22,7 +22,9 @@ pytest.importorskip("serial", reason="needs the 'devices' extra")
 
 def frame(kind, payload):
     header = bytes([0xFC, kind, len(payload), 0])
-    return header + bytes([reflected_crc(header, 0x8C, 0)]) + binascii.crc_hqx(payload, 0).to_bytes(2) + payload + b"\xfd"
+    return (
+        header + bytes([reflected_crc(header, 0x8C, 0)]) + binascii.crc_hqx(payload, 0).to_bytes(2) + payload + b"\xfd"
+    )
 
 
 def imu_frame(t):
@@ -47,13 +49,17 @@ def test_captured_frames_put_gravity_on_the_worlds_z_axis():
     _, sample = FdiLinkParser().feed(shared("recordings/serial/fdilink_captured.bin").read_bytes() * 2)
     assert sample.t == 651487534 and sample.angular_velocity == pytest.approx((-0.0021, -0.0019, 0.0028), abs=1e-4)
     *axis, w = sample.orientation
-    assert turn(*np.array(axis) / np.linalg.norm(axis) * 2 * np.arccos(w)) @ sample.acceleration == pytest.approx((0, 0, 9.81), abs=0.06)
+    assert turn(*np.array(axis) / np.linalg.norm(axis) * 2 * np.arccos(w)) @ sample.acceleration == pytest.approx(
+        (0, 0, 9.81), abs=0.06
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_frames_are_found_among_noise_and_unknown_types(seed):
     rng, parser = np.random.default_rng(seed), FdiLinkParser()
-    stream = b"".join(rng.bytes(rng.integers(40)) + b"\xfc\xfd" + frame(0x50, rng.bytes(9)) + imu_frame(t) for t in range(30)) + bytes(300)
+    stream = b"".join(
+        rng.bytes(rng.integers(40)) + b"\xfc\xfd" + frame(0x50, rng.bytes(9)) + imu_frame(t) for t in range(30)
+    ) + bytes(300)
     samples = [sample for part in cut_anywhere(stream, 100, seed) for sample in parser.feed(part)]
     assert samples == [Imu(t, (1, -2, -3), (0, 0, 9.75)) for t in range(30)]
 
@@ -83,14 +89,27 @@ def test_a_modbus_probe(sink, start, tmp_path):
             os.write(master, with_modbus_crc(reply))
 
     threading.Thread(target=answer, daemon=True).start()
-    meter = start(ModbusMeter(sink, BridgeParameters(light_meter="modbus", light_device=str(tmp_path / "probe"), modbus_register=2, modbus_scale=0.001)))
+    meter = start(
+        ModbusMeter(
+            sink,
+            BridgeParameters(
+                light_meter="modbus", light_device=str(tmp_path / "probe"), modbus_register=2, modbus_scale=0.001
+            ),
+        )
+    )
     eventually(lambda: "exception 2" in meter.problem)
     eventually(lambda: sink.sent)
     assert sink.of(Illuminance)[0].lux == 100 and requests[0] == with_modbus_crc(bytes.fromhex("010300020002"))
     os.close(keep_open), os.close(master)
 
 
-@pytest.mark.parametrize("files", [{"in_illuminance0_input": "52.5"}, {"in_illuminance_raw": "100", "in_illuminance_offset": "5", "in_illuminance_scale": "0.5"}])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"in_illuminance0_input": "52.5"},
+        {"in_illuminance_raw": "100", "in_illuminance_offset": "5", "in_illuminance_scale": "0.5"},
+    ],
+)
 def test_an_iio_sensor(files, sink, start, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text + "\n")

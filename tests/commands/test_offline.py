@@ -27,7 +27,11 @@ def test_the_offline_demo(demo, tmp_path, capsys):
     assert [line.split()[3] for line in result.out.splitlines() if "started" in line] == DEMO_GESTURES
     assert "ceiling" in result.out and "wall" in result.out
     assert cv2.VideoCapture(str(tmp_path / "demo.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 300
-    stored = Counter((own.is_truth, type(own.message).__name__) for own in open_recording(tmp_path / "bag").read() if isinstance(own, Annotation))
+    stored = Counter(
+        (own.is_truth, type(own.message).__name__)
+        for own in open_recording(tmp_path / "bag").read()
+        if isinstance(own, Annotation)
+    )
     assert stored[True, "event_perception__msg__Gesture"] == stored[False, "event_perception__msg__Gesture"] == 6
     assert_one_line_error(evp(capsys, "demo", "--offline", "--out", tmp_path), "exists already")
 
@@ -37,7 +41,9 @@ def test_json_lines(clip, tmp_path, capsys):
     results = json_lines((tmp_path / "out.jsonl").read_text())
     start, end = (result for result in results if result["type"] == "gesture")
     assert list(start) == ["type", "recording", "t", "state", "label", "score"]
-    assert (start["label"], start["state"], end["state"]) == ("arm_roll", "started", "ended") and 0 < start["t"] < end["t"] < 2.6
+    assert (start["label"], start["state"], end["state"]) == ("arm_roll", "started", "ended") and 0 < start["t"] < end[
+        "t"
+    ] < 2.6
     assert list(results[0]) == ["type", "recording", "t", "width", "height", "lines", "junctions"]
 
 
@@ -48,7 +54,11 @@ def test_one_bad_recording_does_not_lose_the_others(clip, tmp_path, capsys):
 
 
 def test_no_real_recording_without_a_person_shows_a_gesture(capsys):
-    paths = [path for path in find_recordings(shared("recordings")) if "ecf" not in path.name and "header_only" not in path.name]
+    paths = [
+        path
+        for path in find_recordings(shared("recordings"))
+        if "ecf" not in path.name and "header_only" not in path.name
+    ]
     result = evp(capsys, "run", *paths, "--jsonl", "-")
     results = json_lines(result.out)
     assert result.status == 0 and len({own["recording"] for own in results}) == len(paths) == 20
@@ -76,11 +86,20 @@ def test_info(clip, capsys):
     assert facts[str(SHIPPED_MODEL)]["recipe"]["task"] == "gesture_streams"
 
 
-@pytest.mark.parametrize(("change", "words"), [({"format_version": 99}, "format is 99"), ({"labels": ["a"]}, "labels do not match"), ({"network": {"width": 8}}, "cannot run")])
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"format_version": 99}, "format is 99"),
+        ({"labels": ["a"]}, "labels do not match"),
+        ({"network": {"width": 8}}, "cannot run"),
+    ],
+)
 def test_a_bad_model_is_refused(change, words, clip, tmp_path, capsys):
     with zipfile.ZipFile(SHIPPED_MODEL) as good, zipfile.ZipFile(tmp_path / "bad.evmodel", "w") as bad:
         for name in good.namelist():
-            bad.writestr(name, json.dumps(json.loads(good.read(name)) | change) if name == "model.json" else good.read(name))
+            bad.writestr(
+                name, json.dumps(json.loads(good.read(name)) | change) if name == "model.json" else good.read(name)
+            )
     assert_one_line_error(evp(capsys, "run", clip, "--gesture-model", tmp_path / "bad.evmodel"), words)
     assert_one_line_error(evp(capsys, "run", clip, "--gesture-model", LAYOUT_MODEL), "is a layout model")
     assert_one_line_error(evp(capsys, "run", clip, "--gesture-model", clip), "not a usable model")
@@ -92,14 +111,26 @@ def test_parameter_files_match_nodes_as_ros_does(tmp_path):
         "gesture: {ros__parameters: {threshold: 0.7}}\n/**: {ros__parameters: {threshold: 0.6, rate_limit: 2e7}}\n"
         "left: {layout: {ros__parameters: {camera_height: 1}}}\nplanner: {ros__parameters: {speed: 3}}\n"
     )
-    left, right = resolved(str(path), "left"), resolved(str(path), "right", overrides={"gesture": {"threshold": 0.8}})
-    assert (left.gesture.threshold, left.layout.threshold, left.layout.camera_height, left.bridge.rate_limit) == (0.7, 0.6, 1.0, 2e7)
+    left, right = (resolved(str(path), "left"), resolved(str(path), "right", overrides={"gesture": {"threshold": 0.8}}))
+    assert (left.gesture.threshold, left.layout.threshold, left.layout.camera_height, left.bridge.rate_limit) == (
+        0.7,
+        0.6,
+        1.0,
+        2e7,
+    )
     assert (right.gesture.threshold, right.layout.camera_height) == (0.8, 0.0)
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("treshold: 1", "no parameter 'treshold'"), ("threshold: 7", "0.5 to 1"), ("rotation: 45", "one of 0, 90"), ("mirrored: 3", "true or false"), ("region_of_interest: 1 2", "left top"), ("[", "YAML")],
+    [
+        ("treshold: 1", "no parameter 'treshold'"),
+        ("threshold: 7", "0.5 to 1"),
+        ("rotation: 45", "one of 0, 90"),
+        ("mirrored: 3", "true or false"),
+        ("region_of_interest: 1 2", "left top"),
+        ("[", "YAML"),
+    ],
 )
 def test_a_bad_parameter_is_named(text, words, tmp_path):
     (tmp_path / "p.yaml").write_text(f"gesture:\n  ros__parameters:\n    {text}\n")

@@ -20,7 +20,10 @@ def test_it_matches_the_authors_code(name, nested, torch, tmp_path, capsys):
         shutil.copy(folder / "model_weights.ckpt", tmp_path / "weights")
         shutil.copy(folder / "all_params.json", tmp_path)
     assert "GPL-3.0" in evp(capsys, "import", tmp_path if nested else folder, "--out", tmp_path / "plus.evmodel").out
-    model, expected = load_model(str(tmp_path / "plus.evmodel")), np.load(shared(f"checkpoints/evt-plus/expected_{name}.npz"))
+    model, expected = (
+        load_model(str(tmp_path / "plus.evmodel")),
+        np.load(shared(f"checkpoints/evt-plus/expected_{name}.npz")),
+    )
     tokeniser, memory = model.tokeniser(SMALL), model.blank_memory()
     windows = [*tokeniser.feed(Events.of(*(expected[column] for column in "txyp"))), tokeniser.finish()]
     np.testing.assert_allclose(windows[20].tokens, expected["tokens_20"], atol=1e-6)

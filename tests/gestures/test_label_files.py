@@ -42,4 +42,7 @@ def test_what_is_ambiguous_is_named(text, words, tmp_path):
 
 def test_dvs128_gestures_own_file():
     intervals = read_intervals(shared("recordings/files/dvsgesture_user01_natural_labels.csv"), 10**6)
-    assert intervals[0] == ("hand_clapping", 53036986, 59508469) and [own.label for own in intervals].count("arm_roll") == 2
+    assert (
+        intervals[0] == ("hand_clapping", 53036986, 59508469)
+        and [own.label for own in intervals].count("arm_roll") == 2
+    )

@@ -41,7 +41,9 @@ def test_one_model_serves_every_sensor(gesture_model, size):
     events, rng = clip_of("hand_clapping").events, np.random.default_rng(0)
     events, scale = events[np.arange(len(events)).repeat(size.height // 100)], size.height / 128
     x, y = ((values + rng.random(len(events))) * scale for values in (events.x, events.y))
-    assert labels(gesture_model, Events.of(events.t, x + size.width - size.height, y, events.p), size) == ["hand_clapping"]
+    assert labels(gesture_model, Events.of(events.t, x + size.width - size.height, y, events.p), size) == [
+        "hand_clapping"
+    ]
 
 
 def test_results_do_not_depend_on_packet_cuts(gesture_model):
@@ -80,14 +82,20 @@ def test_noise_hot_pixels_and_flicker_are_no_gesture(gesture_model, hertz):
     chance, duration = Chance(hertz), 10_000_000
     lamp = interference.flicker(SMALL, duration // 2, hertz, 10, chance)
     events = interference.mixed(
-        interference.background_noise(SMALL, duration, 2, chance), interference.hot_pixels(SMALL, duration, 20, 1000, chance), replace(lamp, t=lamp.t + 3_000_000)
+        interference.background_noise(SMALL, duration, 2, chance),
+        interference.hot_pixels(SMALL, duration, 20, 1000, chance),
+        replace(lamp, t=lamp.t + 3_000_000),
     )
     assert labels(gesture_model, events) == []
 
 
 @pytest.mark.parametrize(
     ("rate", "offset", "reported", "problem"),
-    [(lambda t: 0.3, 0, False, "turning"), (lambda t: np.sin(t / 1e6 * 2 * np.pi * 12), 0, True, ""), (lambda t: 0.3, 5_000_000, True, "IMU's stamps")],
+    [
+        (lambda t: 0.3, 0, False, "turning"),
+        (lambda t: np.sin(t / 1e6 * 2 * np.pi * 12), 0, True, ""),
+        (lambda t: 0.3, 5_000_000, True, "IMU's stamps"),
+    ],
     ids=["turning", "vibrating", "another clock"],
 )
 def test_a_turning_camera_reports_no_gesture(gesture_model, rate, offset, reported, problem):
@@ -96,7 +104,11 @@ def test_a_turning_camera_reports_no_gesture(gesture_model, rate, offset, report
         readings += recogniser.take(excerpt(events, t, t + 2500))
         recogniser.take(Imu(t + offset, (0, rate(t), 0), (0, 0, 9.8)))
     recogniser.describe(health := Health())
-    assert bool(changes(readings)) == reported and problem in " ".join(health.problems) and bool(problem) == bool(health.problems)
+    assert (
+        bool(changes(readings)) == reported
+        and problem in " ".join(health.problems)
+        and bool(problem) == bool(health.problems)
+    )
 
 
 def test_debouncing_ignores_blips_in_both_directions():
@@ -104,4 +116,7 @@ def test_debouncing_ignores_blips_in_both_directions():
     for index, score in enumerate([0.99, 0, 0, *[0.99] * 12, 0, 0.99, *[0.0] * 20]):
         window = Window(index * 48_000, (index + 1) * 48_000, *[np.empty(0)] * 3, (0, 0, 1, 1), False)
         found += debouncer.update(window, np.array([score, 1 - score]), 0.9)
-    assert [(gesture.id, gesture.started, gesture.onset) for gesture in found] == [(1, True, 144_000), (1, False, 144_000)]
+    assert [(gesture.id, gesture.started, gesture.onset) for gesture in found] == [
+        (1, True, 144_000),
+        (1, False, 144_000),
+    ]

@@ -43,7 +43,9 @@ def test_the_focus_follows_the_larger_of_two_people():
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
 def test_a_mounting_turns_events_upright_and_boxes_back(rotation, mirrored):
-    view = UprightView(Size(100, 60), GestureParameters(rotation=rotation, mirrored=mirrored, region_of_interest="10 5 40 30"))
+    view = UprightView(
+        Size(100, 60), GestureParameters(rotation=rotation, mirrored=mirrored, region_of_interest="10 5 40 30")
+    )
     picture = np.zeros((30, 40))
     picture[2, 3] = 1
     upright = np.rot90(picture, -rotation // 90)[:, :: -1 if mirrored else 1]

@@ -25,7 +25,11 @@ def test_every_representation_fits_every_sensor(kind, size):
     representation = Representation(kind, 256, 5)
     for count in (0, 1, 5000):
         picture, timing = representation(random_events(count, size), size)
-        assert picture.shape == (representation.channels, 256, 256) and np.isfinite(picture).all() and np.isfinite(timing).all()
+        assert (
+            picture.shape == (representation.channels, 256, 256)
+            and np.isfinite(picture).all()
+            and np.isfinite(timing).all()
+        )
     assert picture.any()
 
 
@@ -38,7 +42,9 @@ def test_the_voxel_grid_shares_events_between_bins_and_signs_them():
 
 def test_perfect_fields_decode_to_their_lines():
     lines = np.array([[(0, 10.3), (20.6, 14.2)], [(20.6, 14.2), (48, 6.7)], [(20.6, 14.2), (22.1, 48)]])
-    truth = Wireframe(lines, np.array([2, 2, 0]), np.ones(3), np.unique(lines.reshape(-1, 2), axis=0), np.zeros(4, int), np.ones(4))
+    truth = Wireframe(
+        lines, np.array([2, 2, 0]), np.ones(3), np.unique(lines.reshape(-1, 2), axis=0), np.zeros(4, int), np.ones(4)
+    )
     proposals = propose(dense_targets(truth, 48)[: fields.CHANNELS])
     assert end_distances(lines, proposals.lines).min(1).max() < 0.02
 
@@ -57,7 +63,9 @@ def test_labels_lie_on_the_rendered_edges():
     view = View.of(room, camera)
     truth, slope = view.labels(camera).wireframe, np.hypot(*np.gradient(view.picture))
     middles = truth.lines.mean(1).astype(int)
-    assert len(middles) > 4 and np.median([slope[y - 1 : y + 2, x - 1 : x + 2].max() for x, y in middles]) > 20 * np.median(slope)
+    assert len(middles) > 4 and np.median(
+        [slope[y - 1 : y + 2, x - 1 : x + 2].max() for x, y in middles]
+    ) > 20 * np.median(slope)
 
 
 def test_the_shipped_model_on_rooms_that_it_has_not_seen(detector):
@@ -74,6 +82,13 @@ def test_the_real_windows(capsys):
     for name, labelled in json.loads((folder / "lines.json").read_text()).items():
         (layout,) = json_lines(evp(capsys, "run", folder / name, "--jsonl", "-").out)
         for label in labelled:
-            same_kind = np.array([(line["from"], line["to"]) for line in layout["lines"] if line["kind"] == label["kind"]]).reshape(-1, 2, 2)
-            found += (end_distances(same_kind * (64 / 1280, 64 / 720), np.array([(label["from"], label["to"])]) * (64 / 1280, 64 / 720)) <= 15).any()
+            same_kind = np.array(
+                [(line["from"], line["to"]) for line in layout["lines"] if line["kind"] == label["kind"]]
+            ).reshape(-1, 2, 2)
+            found += (
+                end_distances(
+                    same_kind * (64 / 1280, 64 / 720), np.array([(label["from"], label["to"])]) * (64 / 1280, 64 / 720)
+                )
+                <= 15
+            ).any()
     assert found >= 3

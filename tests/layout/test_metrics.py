@@ -13,7 +13,11 @@ A, B = [(0, 0), (30, 0)], [(0, 40), (30, 40)]
 
 
 def lines(*entries):
-    return Wireframe(np.array([line for line, _, _ in entries], float), np.array([kind for _, kind, _ in entries]), np.array([score for _, _, score in entries]))
+    return Wireframe(
+        np.array([line for line, _, _ in entries], float),
+        np.array([kind for _, kind, _ in entries]),
+        np.array([score for _, _, score in entries]),
+    )
 
 
 def score_of(found, truth):

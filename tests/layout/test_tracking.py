@@ -63,7 +63,11 @@ def test_without_a_gyro_ids_last_through_a_fast_turn():
         tracker.update(step * 33_000, truth.wireframe, 1, 0.5)
         tracked = tracker.at(step * 33_000)
         distances = end_distances(truth.wireframe.lines, tracked.wireframe.lines)
-        pairs |= {(id, tracked.line_ids[row.argmin()]) for id, row in zip(truth.line_ids, distances, strict=True) if row.min() < 4}
+        pairs |= {
+            (id, tracked.line_ids[row.argmin()])
+            for id, row in zip(truth.line_ids, distances, strict=True)
+            if row.min() < 4
+        }
     assert len(pairs) == len(dict(pairs)) > 8
     assert np.median(offsets(tracker.at(115_500).wireframe, truth_at(turned(0.35)).wireframe)) < 3
 
@@ -100,7 +104,9 @@ def test_metres_are_exact_for_exact_lines():
         np.testing.assert_allclose(in_room[truth.wireframe.line_kinds == kind][..., 2], height, atol=0.01)
     np.testing.assert_allclose(sorted(placement.distances), sorted(ROOM.plan.max(0) - camera.position[:2]), atol=0.01)
     message = as_message(layout_message(Estimate(0, SIZE, truth, placement, False), 5, "f"), topics.WIREFRAME.type)
-    assert message.geometry == METRIC and {wall.id for wall in message.walls} == {line.id for line in message.lines if line.kind == "floor"}
+    assert message.geometry == METRIC and {wall.id for wall in message.walls} == {
+        line.id for line in message.lines if line.kind == "floor"
+    }
 
 
 def test_each_frame_gets_one_estimate_with_walls_in_metres(detector):
@@ -125,7 +131,12 @@ def test_the_layout_stays_through_noise_a_gesture_and_a_drifting_gyro(detector):
     estimator.flush()
     person = clip_of("left_arm_clockwise", size=SIZE).events
     still = interference.mixed(person, interference.background_noise(SIZE, 2_500_000, 1, Chance(0)))
-    stream = [sample for part in cut_anywhere(replace(still, t=still.t + 10**6), 400) if len(part) for sample in (part, Imu(int(part.t[-1]), (0, 0, 0.05), (0, 0, 9.8)))]
+    stream = [
+        sample
+        for part in cut_anywhere(replace(still, t=still.t + 10**6), 400)
+        if len(part)
+        for sample in (part, Imu(int(part.t[-1]), (0, 0, 0.05), (0, 0, 9.8)))
+    ]
     first, *_, last = run(estimator, stream)
     assert last.tracked.line_ids.tolist() == first.tracked.line_ids.tolist() != []
     np.testing.assert_allclose(last.tracked.wireframe.lines, first.tracked.wireframe.lines, atol=1)
@@ -134,12 +145,20 @@ def test_the_layout_stays_through_noise_a_gesture_and_a_drifting_gyro(detector):
 @pytest.mark.parametrize("hertz", [0.1, 5, 40])
 def test_noise_alone_gives_no_lines(detector, hertz):
     chance = Chance(hertz)
-    faults = interference.hot_pixels(SIZE, 500_000, 20, 1000, chance), interference.flicker(SIZE, 500_000, 100, hertz, chance)
-    estimates = run(LayoutEstimator(detector, SIZE), [interference.mixed(interference.background_noise(SIZE, 500_000, hertz, chance), *faults)])
+    faults = (
+        interference.hot_pixels(SIZE, 500_000, 20, 1000, chance),
+        interference.flicker(SIZE, 500_000, 100, hertz, chance),
+    )
+    estimates = run(
+        LayoutEstimator(detector, SIZE),
+        [interference.mixed(interference.background_noise(SIZE, 500_000, hertz, chance), *faults)],
+    )
     assert len(estimates) == 14 and not any(len(estimate.tracked.line_ids) for estimate in estimates)
 
 
-@pytest.mark.parametrize(("lost", "words"), [((Imu,), "IMU has stopped"), ((Frame, Calibration), "RGB frames have stopped")])
+@pytest.mark.parametrize(
+    ("lost", "words"), [((Imu,), "IMU has stopped"), ((Frame, Calibration), "RGB frames have stopped")]
+)
 def test_losing_a_sensor_degrades_the_output_but_never_stops_it(detector, lost, words):
     estimator = LayoutEstimator(detector, SIZE)
     estimates = run(estimator, [sample for sample in samples() if not (isinstance(sample, lost) and sample.t > 50_000)])
@@ -157,15 +176,24 @@ def test_an_imu_without_extrinsics_is_not_fused(detector):
 
 def test_markers_leave_nothing_stale():
     for tracked in (truth_at(CAMERA), Tracked()):
-        clear, *markers = as_message(markers_message(Estimate(0, SIZE, tracked, None, False), LENS, 7, "f"), topics.MARKERS.type).markers
+        clear, *markers = as_message(
+            markers_message(Estimate(0, SIZE, tracked, None, False), LENS, 7, "f"), topics.MARKERS.type
+        ).markers
         assert clear.action == clear.DELETEALL and len(markers) == len(tracked.line_ids) + len(tracked.junction_ids)
         assert len({(marker.ns, marker.id) for marker in (clear, *markers)}) == len(markers) + 1
         assert {(marker.header.frame_id, marker.header.stamp.nanosec) for marker in (clear, *markers)} == {("f", 7)}
 
 
 def test_the_overlay_goes_through_both_lenses(detector):
-    estimator, rgb = LayoutEstimator(detector, SIZE), replace(pinhole(Size(400, 400), 200.0, of_rgb=True), distortion=(-0.2, 0, 0, 0, 0))
-    line = Wireframe(np.array([[(320 + 0.5 * CAMERA.focal_length, 30), (320 + 0.5 * CAMERA.focal_length, 330)]]), np.zeros(1, int), np.ones(1))
+    estimator, rgb = (
+        LayoutEstimator(detector, SIZE),
+        replace(pinhole(Size(400, 400), 200.0, of_rgb=True), distortion=(-0.2, 0, 0, 0, 0)),
+    )
+    line = Wireframe(
+        np.array([[(320 + 0.5 * CAMERA.focal_length, 30), (320 + 0.5 * CAMERA.focal_length, 330)]]),
+        np.zeros(1, int),
+        np.ones(1),
+    )
     estimate, picture = Estimate(0, SIZE, Tracked(line), None, False), np.zeros((400, 400, 3), np.uint8)
     assert not draw_on_rgb(picture, estimate, estimator) and is_useless(picture, None)
     run(estimator, [pinhole(SIZE, CAMERA.focal_length), rgb, Mounting(0, True, np.eye(4))])

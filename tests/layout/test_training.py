@@ -36,9 +36,19 @@ def test_etdf_is_the_divergence_of_two_poisson_processes(torch):
 def test_each_backbone_learns_and_listens_to_the_etdf(backbone, torch, tmp_path):
     from evstream.learning.trainer import Trainer
 
-    records = [ev_layout_record(saved(tmp_path / f"{index}.npz", own.events, own.size).name, own.truth, own.size, {}) for index, own in enumerate(windows(2))]
+    records = [
+        ev_layout_record(saved(tmp_path / f"{index}.npz", own.events, own.size).name, own.truth, own.size, {})
+        for index, own in enumerate(windows(2))
+    ]
     (tmp_path / "labels.json").write_text(json.dumps(records))
-    changes = [f"network.backbone={backbone}", "preprocessing.side=64", "network.windows=[4,4,4]", "schedule.batch=2", "schedule.warm_up_steps=5", "schedule.learning_rate=0.01"]
+    changes = [
+        f"network.backbone={backbone}",
+        "preprocessing.side=64",
+        "network.windows=[4,4,4]",
+        "schedule.batch=2",
+        "schedule.warm_up_steps=5",
+        "schedule.learning_rate=0.01",
+    ]
     task = make_task(*read_recipe("layout", changes), tmp_path, None)
     trainer, batches, losses = Trainer(task, "cpu"), task.losses(Chance(0), torch.device("cpu")), []
     for step in range(50):
@@ -58,31 +68,70 @@ def test_the_paper_size_network_has_about_the_authors_cost(torch):
     _, recipe = read_recipe("layout_paper", [])
     network = LayoutNetwork(recipe.network, recipe.preprocessing).eval()
     assert parameter_count(network) == pytest.approx(30.5e6, rel=0.15)
-    assert flops(network.fields, {"picture": torch.zeros(1, 5, 256, 256), "timing": torch.zeros(1, 8, 64, 64)}) == pytest.approx(26e9, rel=0.25)
+    assert flops(
+        network.fields, {"picture": torch.zeros(1, 5, 256, 256), "timing": torch.zeros(1, 8, 64, 64)}
+    ) == pytest.approx(26e9, rel=0.25)
 
 
 def test_fine_tuning_from_labelme_files_and_their_times(tmp_path, capsys):
     (window,) = windows(1)
     saved(tmp_path / "data/room.npz", window.events, window.size)
     (labels := tmp_path / "data/room_labels").mkdir()
-    shapes = [{"label": LINE_KINDS[kind], "shape_type": "line", "points": line.tolist()} for line, kind in zip(window.truth.lines, window.truth.line_kinds, strict=True)]
-    (labels / "7.json").write_text(json.dumps({"shapes": shapes, "imageWidth": window.size.width, "imageHeight": window.size.height}))
-    command = ["train", "layout_fine_tune", "--from", SHIPPED_MODEL, "--data", tmp_path / "data", "--set=schedule.steps=2", "--set=schedule.batch=2", "--out", tmp_path / "m.evmodel"]
+    shapes = [
+        {"label": LINE_KINDS[kind], "shape_type": "line", "points": line.tolist()}
+        for line, kind in zip(window.truth.lines, window.truth.line_kinds, strict=True)
+    ]
+    (labels / "7.json").write_text(
+        json.dumps({"shapes": shapes, "imageWidth": window.size.width, "imageHeight": window.size.height})
+    )
+    command = [
+        "train",
+        "layout_fine_tune",
+        "--from",
+        SHIPPED_MODEL,
+        "--data",
+        tmp_path / "data",
+        "--set=schedule.steps=2",
+        "--set=schedule.batch=2",
+        "--out",
+        tmp_path / "m.evmodel",
+    ]
     assert_one_line_error(evp(capsys, *command), "times.csv")
     (labels / "times.csv").write_text("Image;Time (ms)\n7.png;9,9\n")
     assert evp(capsys, *command).status == 0
-    before, after = (ModelFile.load(path).weights["fields.output.weight"] for path in (SHIPPED_MODEL, tmp_path / "m.evmodel"))
+    before, after = (
+        ModelFile.load(path).weights["fields.output.weight"] for path in (SHIPPED_MODEL, tmp_path / "m.evmodel")
+    )
     assert 0 < np.abs(after - before).max() < 0.01
 
 
 def test_the_authors_arrays_are_used_as_they_are(tmp_path, capsys):
     (window,) = windows(1)
     picture, maps = released_arrays(window.events, window.size)
-    for folder, array in (("", np.concatenate([np.zeros((3, 256, 256)), picture]).transpose(1, 2, 0)), ("orig_map", maps[0]), ("shift_map", maps[1])):
+    for folder, array in (
+        ("", np.concatenate([np.zeros((3, 256, 256)), picture]).transpose(1, 2, 0)),
+        ("orig_map", maps[0]),
+        ("shift_map", maps[1]),
+    ):
         (tmp_path / "images" / folder).mkdir(exist_ok=True)
         np.save(tmp_path / "images" / folder / "a.npy", array)
     (tmp_path / "train.json").write_text(json.dumps([ev_layout_record("a.png", window.truth, window.size, {})]))
-    small = ["network.widths=[16,16,16,16]", "network.wide_heads=false", "network.classifier_width=16", "schedule.steps=1", "schedule.batch=1"]
-    result = evp(capsys, "train", "layout_paper_release", "--data", tmp_path, "--out", tmp_path / "m.evmodel", *(f"--set={change}" for change in small))
+    small = [
+        "network.widths=[16,16,16,16]",
+        "network.wide_heads=false",
+        "network.classifier_width=16",
+        "schedule.steps=1",
+        "schedule.batch=1",
+    ]
+    result = evp(
+        capsys,
+        "train",
+        "layout_paper_release",
+        "--data",
+        tmp_path,
+        "--out",
+        tmp_path / "m.evmodel",
+        *(f"--set={change}" for change in small),
+    )
     assert result.status == 0 and "used as they are" in result.err
     assert load_detector(str(tmp_path / "m.evmodel")).representation.kind == "ev_layout_release"

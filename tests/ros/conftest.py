@@ -30,7 +30,9 @@ def start_node(ros):
     processes = []
 
     def start(*command):
-        processes.append(subprocess.Popen([str(word) for word in command], stderr=subprocess.PIPE, text=True, env=os.environ))
+        processes.append(
+            subprocess.Popen([str(word) for word in command], stderr=subprocess.PIPE, text=True, env=os.environ)
+        )
         return processes[-1]
 
     yield start

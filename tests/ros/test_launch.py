@@ -18,12 +18,20 @@ from support import ROOT, assert_same, clip_of, evp, read_all, saved, shared
 
 
 def test_the_demo(demo, ros, tmp_path):
-    done = subprocess.run([sys.executable, "-m", "evp", "demo"], cwd=tmp_path, capture_output=True, text=True, timeout=400, check=True)
-    assert [line.split()[3] for line in done.stdout.splitlines() if "started" in line] == ["right_hand_wave", "left_arm_clockwise", "hand_clapping"]
+    done = subprocess.run(
+        [sys.executable, "-m", "evp", "demo"], cwd=tmp_path, capture_output=True, text=True, timeout=400, check=True
+    )
+    assert [line.split()[3] for line in done.stdout.splitlines() if "started" in line] == [
+        "right_hand_wave",
+        "left_arm_clockwise",
+        "hand_clapping",
+    ]
     assert "ceiling" in done.stdout
     assert cv2.VideoCapture(str(tmp_path / "evp_demo/demo.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 200
     assert_same(read_all(tmp_path / "evp_demo/bag"), read_all(demo), from_first=True)
-    assert {"/layout/wireframe", "/gesture/events", "/tf_static"} <= set(open_recording(tmp_path / "evp_demo/bag").types)
+    assert {"/layout/wireframe", "/gesture/events", "/tf_static"} <= set(
+        open_recording(tmp_path / "evp_demo/bag").types
+    )
 
 
 def test_a_real_wave_reaches_a_plain_subscriber(ros, launch):
@@ -40,7 +48,7 @@ def test_a_real_window_gives_markers_even_to_a_late_viewer(ros, launch):
 
     ros.follow_replay(launch(source=shared("rooms/corridor_corner.npz"), gesture=False))
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    arrays, transforms = collect(ros, topics.MARKERS, qos=latched), collect(ros, topics.TF_STATIC, qos=latched)
+    arrays, transforms = (collect(ros, topics.MARKERS, qos=latched), collect(ros, topics.TF_STATIC, qos=latched))
     assert ros.spin(10, lambda: arrays and transforms)
     assert {"wall", "ceiling", "junction"} <= {marker.ns for marker in arrays[0].markers}
     assert {marker.header.frame_id for marker in arrays[0].markers} == {transforms[0].transforms[0].child_frame_id}
@@ -48,11 +56,15 @@ def test_a_real_window_gives_markers_even_to_a_late_viewer(ros, launch):
 
 def test_every_rgb_frame_gets_its_own_stamp_back(ros, launch, tmp_path, capsys):
     evp(capsys, "simulate", "room", tmp_path / "it's a room", "--seconds=1", "--seed=1")
-    frames, layouts, markers, overlays = (collect(ros, topic) for topic in (topics.RGB_CAMERA_INFO, topics.WIREFRAME, topics.MARKERS, topics.LAYOUT_IMAGE))
+    frames, layouts, markers, overlays = (
+        collect(ros, topic) for topic in (topics.RGB_CAMERA_INFO, topics.WIREFRAME, topics.MARKERS, topics.LAYOUT_IMAGE)
+    )
     imu, lux = collect(ros, topics.IMU), collect(ros, topics.ILLUMINANCE)
     ros.follow_replay(launch(source=tmp_path / "it's a room", gesture=False, rate=0.5))
     assert (len(frames), len(imu), len(lux)) == (25, 400, 5) and ros.values("/layout")["IMU"] == "in use"
-    assert stamps(layouts)[-25:] == stamps(frames) and set(stamps(array.markers[0] for array in markers)) <= set(stamps(layouts))
+    assert stamps(layouts)[-25:] == stamps(frames) and set(stamps(array.markers[0] for array in markers)) <= set(
+        stamps(layouts)
+    )
     assert overlays[-1].encoding == "bgr8" and overlays[-1].width == 480 and stamps(overlays)[-1] in stamps(frames)
     assert layouts[-1].lines
 
@@ -60,9 +72,17 @@ def test_every_rgb_frame_gets_its_own_stamp_back(ros, launch, tmp_path, capsys):
 @pytest.mark.parametrize("use_sim_time", [False, True])
 def test_each_lap_gives_the_same_gesture(use_sim_time, ros, launch, tmp_path):
     gestures, clock = collect(ros, topics.GESTURE_EVENTS), collect(ros, topics.CLOCK, qos=1)
-    launch(source=saved(tmp_path / "a.npz", clip_of("arm_roll", 1.5).events), layout=False, loop=True, rate=2, use_sim_time=use_sim_time)
+    launch(
+        source=saved(tmp_path / "a.npz", clip_of("arm_roll", 1.5).events),
+        layout=False,
+        loop=True,
+        rate=2,
+        use_sim_time=use_sim_time,
+    )
     assert ros.spin(START_SECONDS, lambda: len(gestures) >= 6)
-    assert [(own.id, own.state, own.label) for own in gestures[:6]] == [(lap, state, "arm_roll") for lap in (1, 2, 3) for state in (0, 1)]
+    assert [(own.id, own.state, own.label) for own in gestures[:6]] == [
+        (lap, state, "arm_roll") for lap in (1, 2, 3) for state in (0, 1)
+    ]
     assert len({own.score for own in gestures[:6:2]}) == 1 and bool(clock) == use_sim_time
 
 
@@ -76,10 +96,18 @@ def test_two_cameras_in_two_namespaces_and_the_replay_services(ros, launch, tmp_
         launch(source=saved(tmp_path / f"{label}.npz", clip_of(label).events), namespace=namespace, layout=False)
     assert ros.spin(START_SECONDS, lambda: all(len(own) == 2 for own in received.values()))
     assert all(started(own) == [label] for label, own in received.items())
-    assert received["arm_roll"][0].header.frame_id == "left/event_camera_optical_frame" and "/right/gesture" in ros.statuses
+    assert (
+        received["arm_roll"][0].header.frame_id == "left/event_camera_optical_frame"
+        and "/right/gesture" in ros.statuses
+    )
     assert not call(ros, Seek, "/left/bridge/seek", seconds=-1.0).success
-    assert call(ros, Trigger, "/left/bridge/pause").success and call(ros, Seek, "/left/bridge/seek", seconds=0.2).success
-    assert ros.spin(5, lambda: ros.values("/left/bridge")["state"] == "paused") and call(ros, Trigger, "/left/bridge/resume").success
+    assert (
+        call(ros, Trigger, "/left/bridge/pause").success and call(ros, Seek, "/left/bridge/seek", seconds=0.2).success
+    )
+    assert (
+        ros.spin(5, lambda: ros.values("/left/bridge")["state"] == "paused")
+        and call(ros, Trigger, "/left/bridge/resume").success
+    )
     assert ros.spin(10, lambda: started(received["arm_roll"]) == ["arm_roll"] * 2)
 
 
@@ -89,7 +117,9 @@ def test_a_killed_node_comes_back_and_the_robot_stops_meanwhile(ros, launch, sta
     speeds, layouts = [], collect(ros, topics.WIREFRAME)
     ros.node.create_subscription(Twist, "cmd_vel", lambda twist: speeds.append(twist.linear.x), 1)
     start_node(sys.executable, ROOT / "examples/react_to_gestures.py")
-    process = launch(source=saved(tmp_path / "a.npz", clip_of("right_hand_wave", 8).events), loop=True, record=tmp_path / "bag")
+    process = launch(
+        source=saved(tmp_path / "a.npz", clip_of("right_hand_wave", 8).events), loop=True, record=tmp_path / "bag"
+    )
     assert ros.spin(START_SECONDS, lambda: speeds[-1:] == [0.2])
     os.kill(node_processes(process.pid)["gesture"], signal.SIGKILL)
     layouts.clear()
@@ -110,23 +140,35 @@ def test_a_killed_node_comes_back_and_the_robot_stops_meanwhile(ros, launch, sta
     ],
 )
 def test_a_bad_argument_stops_the_launch_before_any_node(arguments, words, ros):
-    done = subprocess.run(launch_command("bringup.launch.xml", arguments), cwd=ROOT, capture_output=True, text=True, timeout=START_SECONDS)
+    done = subprocess.run(
+        launch_command("bringup.launch.xml", arguments), cwd=ROOT, capture_output=True, text=True, timeout=START_SECONDS
+    )
     text = done.stdout + done.stderr
     assert done.returncode and words in text and "process started" not in text and "Traceback" not in text
 
 
 def test_the_runner_refuses_what_it_does_not_know(ros, tmp_path):
     (tmp_path / "a.xml").write_text('<launch><executable cmd="true"/></launch>')
-    done = subprocess.run([sys.executable, ROOT / "ros2_ws/launch_runner.py", tmp_path / "a.xml"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, ROOT / "ros2_ws/launch_runner.py", tmp_path / "a.xml"], capture_output=True, text=True
+    )
     assert done.returncode == 1 and "<executable> needs the real" in done.stderr
 
 
 def test_live_and_offline_evaluation_find_the_same_gestures(ros, tmp_path, capsys):
     evp(capsys, "simulate", "people", tmp_path / "people", "--seconds=10", "--seed=2")
     assert evp(capsys, "eval", tmp_path / "people", "--out", tmp_path / "offline").status == 0
-    subprocess.run([sys.executable, "-m", "evp", "eval", tmp_path / "people", "--live", "--rate=2", "--out", tmp_path / "live"], check=True, timeout=300)
+    subprocess.run(
+        [sys.executable, "-m", "evp", "eval", tmp_path / "people", "--live", "--rate=2", "--out", tmp_path / "live"],
+        check=True,
+        timeout=300,
+    )
     offline, live = (json.loads((tmp_path / mode / "metrics.json").read_text()) for mode in ("offline", "live"))
-    assert live["recordings"][0]["gestures"] == [own | {"t": pytest.approx(own["t"], abs=0.005)} for own in offline["recordings"][0]["gestures"]] != []
+    assert (
+        live["recordings"][0]["gestures"]
+        == [own | {"t": pytest.approx(own["t"], abs=0.005)} for own in offline["recordings"][0]["gestures"]]
+        != []
+    )
     assert live["latency_ms"]["gestures"]["of"] > 100 and live["recordings"][0]["streams"]["packets lost"] == 0
 
 

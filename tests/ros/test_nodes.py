@@ -43,7 +43,10 @@ def play(publisher, packets, pause=0.002):
 def test_our_definitions_hash_as_the_installed_ones_do(ros):
     from ament_index_python import get_package_share_directory
 
-    assert typestore().hash_rihs01(topics.EVENTS.type) == "RIHS01_d6fa176260b1f37e5a40845305315e150a0f18191241eb64f407442aa29844aa"
+    assert (
+        typestore().hash_rihs01(topics.EVENTS.type)
+        == "RIHS01_d6fa176260b1f37e5a40845305315e150a0f18191241eb64f407442aa29844aa"
+    )
     for kind in {value.type for value in vars(topics).values() if isinstance(value, Topic)}:
         package, name = kind.split("/", 1)
         hashes = json.loads(Path(get_package_share_directory(package), f"{name}.json").read_text())["type_hashes"]
@@ -52,14 +55,20 @@ def test_our_definitions_hash_as_the_installed_ones_do(ros):
 
 def test_every_real_bag_plays_through_both_nodes_from_a_best_effort_driver(ros, launch):
     bags = sorted(shared("recordings/bags").iterdir())
-    scores, layouts, gestures = (collect(ros, topic) for topic in (topics.GESTURE_SCORES, topics.WIREFRAME, topics.GESTURE_EVENTS))
+    scores, layouts, gestures = (
+        collect(ros, topic) for topic in (topics.GESTURE_SCORES, topics.WIREFRAME, topics.GESTURE_EVENTS)
+    )
     launch(source="topics")
     publisher = driver(ros, 2)
     for path in bags:
         recording, storage = open_recording(path), BagStorage(path, print)
         scores.clear(), layouts.clear()
         stored = [data for _, data in storage.messages([recording.topic])]
-        play(publisher, [bytes(typestore().ros1_to_cdr(data, topics.EVENTS.type)) if storage.is_ros1 else data for data in stored], 0.003)
+        play(
+            publisher,
+            [bytes(typestore().ros1_to_cdr(data, topics.EVENTS.type)) if storage.is_ros1 else data for data in stored],
+            0.003,
+        )
         assert ros.spin(20, lambda: scores and layouts), path
         ros.spin(0.6)
         assert (layouts[-1].width, layouts[-1].height) == recording.size
@@ -67,12 +76,18 @@ def test_every_real_bag_plays_through_both_nodes_from_a_best_effort_driver(ros, 
 
 
 def test_bad_packets_silence_and_a_change_of_publisher(ros, start_node):
-    gestures, overlays, packets = collect(ros, topics.GESTURE_EVENTS), collect(ros, topics.GESTURE_IMAGE), packet_fields(clip_of("arm_roll", 1.5).events, SMALL)
+    gestures, overlays, packets = (
+        collect(ros, topics.GESTURE_EVENTS),
+        collect(ros, topics.GESTURE_IMAGE),
+        packet_fields(clip_of("arm_roll", 1.5).events, SMALL),
+    )
     start_node(executable("gesture_node"), "--ros-args", "-p", "frame_id:=mine")
     for lap, reliable in enumerate((True, False), 1):
         publisher = driver(ros, 1, reliable)
         play(publisher, [packets[0] | {"encoding": "evt9"}, packets[0] | {"width": 0}, *packets])
-        assert ros.spin(10, lambda: len(gestures) == 2 * lap and ros.values("/gesture").get("bad packets") == str(2 * lap))  # noqa: B023
+        assert ros.spin(
+            10, lambda: len(gestures) == 2 * lap and ros.values("/gesture").get("bad packets") == str(2 * lap)
+        )
         ros.node.destroy_publisher(publisher)
     assert started(gestures) == ["arm_roll"] * 2 and gestures[0].header.frame_id == "mine"
     assert 20 < gestures[0].region.width <= 128 and overlays[0].encoding == "bgr8"
@@ -86,18 +101,27 @@ def test_lifecycle_and_parameters(ros, start_node, tmp_path):
     def change(label):
         return call(ros, ChangeState, "/gesture/change_state", transition=Transition(label=label)).success
 
-    gestures, packets = collect(ros, topics.GESTURE_EVENTS), packet_fields(clip_of("arm_roll", 1.5).events, SMALL)
+    gestures, packets = (collect(ros, topics.GESTURE_EVENTS), packet_fields(clip_of("arm_roll", 1.5).events, SMALL))
     start_node(executable("gesture_node"))
     publisher = driver(ros, 1, reliable=True)
     assert call(ros, GetState, "/gesture/get_state").current_state.label == "active"
-    assert "score" in call(ros, DescribeParameters, "/gesture/describe_parameters", names=["threshold"]).descriptors[0].description
-    for name, value, words in (("threshold", 2.0, "0.5 to 1"), ("rotation", 90, "unconfigured"), ("model", str(LAYOUT_MODEL), "is a layout model")):
+    assert (
+        "score"
+        in call(ros, DescribeParameters, "/gesture/describe_parameters", names=["threshold"]).descriptors[0].description
+    )
+    for name, value, words in (
+        ("threshold", 2.0, "0.5 to 1"),
+        ("rotation", 90, "unconfigured"),
+        ("model", str(LAYOUT_MODEL), "is a layout model"),
+    ):
         assert words in set_parameter(ros, "/gesture", name, value).reason
     play(publisher, packets)
     assert ros.spin(10, lambda: len(gestures) == 2)
 
     renamed = ModelFile.load(SHIPPED_MODEL)
-    replace(renamed, labels=[label.replace("arm_roll", "spin") for label in renamed.labels]).save(tmp_path / "m.evmodel")
+    replace(renamed, labels=[label.replace("arm_roll", "spin") for label in renamed.labels]).save(
+        tmp_path / "m.evmodel"
+    )
     assert set_parameter(ros, "/gesture", "model", str(tmp_path / "m.evmodel")).successful
     play(publisher, packets)
     assert ros.spin(10, lambda: len(gestures) == 4) and started(gestures) == ["arm_roll", "spin"]
@@ -109,7 +133,7 @@ def test_lifecycle_and_parameters(ros, start_node, tmp_path):
 
 def test_a_node_that_is_stalled_sheds_and_recovers(ros, start_node):
     process = start_node(executable("layout_node"))
-    publisher, packets = driver(ros, 1, reliable=True), packet_fields(random_events(900_000, duration=9_000_000), VGA)
+    publisher, packets = (driver(ros, 1, reliable=True), packet_fields(random_events(900_000, duration=9_000_000), VGA))
     play(publisher, packets[:50])
     for packet in packets[50:900]:
         publisher.publish(serialise(topics.EVENTS.type, packet))
@@ -134,10 +158,17 @@ def test_a_legacy_driver_is_republished(ros, launch):
     launch("bridge.launch.xml", source="legacy")
     assert ros.spin(START_SECONDS, publisher.get_subscription_count)
     ros.spin(0.5)
-    rows = [Event(x=x, y=y, polarity=bool(p), ts=Time(sec=t // 10**6, nanosec=t % 10**6 * 1000)) for t, x, y, p in zip(*(column.tolist() for column in events.columns), strict=True)]
+    rows = [
+        Event(x=x, y=y, polarity=bool(p), ts=Time(sec=t // 10**6, nanosec=t % 10**6 * 1000))
+        for t, x, y, p in zip(*(column.tolist() for column in events.columns), strict=True)
+    ]
     for first in range(0, 600, 50):
         publisher.publish(EventArray(width=128, height=128, events=rows[first : first + 50]))
     ros.spin(2)
     stream = PacketStream()
-    assert_same(Events.join([stream.decode(deserialise(topics.EVENTS.type, data)).events for data in packets]), events, from_first=True)
+    assert_same(
+        Events.join([stream.decode(deserialise(topics.EVENTS.type, data)).events for data in packets]),
+        events,
+        from_first=True,
+    )
     assert deserialise(topics.EVENTS.type, packets[0]).header.stamp.sec == 10**9

@@ -58,12 +58,27 @@ def test_nothing_is_decoded_before_time_and_row_are_known():
 def test_padding_and_monitoring_words_change_nothing():
     events = random_events(500)
     stream = Evt3Encoder().encode(events)
-    assert_same(decoded([np.insert(stream, np.arange(0, len(stream), 3).repeat(4), np.tile([0x9999, 0xE014, 0x7001, 0xFFFF], -(-len(stream) // 3)))]), events)
+    assert_same(
+        decoded(
+            [
+                np.insert(
+                    stream,
+                    np.arange(0, len(stream), 3).repeat(4),
+                    np.tile([0x9999, 0xE014, 0x7001, 0xFFFF], -(-len(stream) // 3)),
+                )
+            ]
+        ),
+        events,
+    )
 
 
-@pytest.mark.parametrize(("highs", "last"), [((4095, 0), 4096), ((100, 98), 98), ((4000, 50), 4146), ((4095, 0, 4095, 1), 4097)])
+@pytest.mark.parametrize(
+    ("highs", "last"), [((4095, 0), 4096), ((100, 98), 98), ((4000, 50), 4146), ((4095, 0, 4095, 1), 4097)]
+)
 def test_wraps_and_small_steps_back(highs, last):
-    assert decoded([words(*(word for high in highs for word in (0x8000 | high, 0x6000, 0, 0x2000)))]).t[-1] == last * 4096
+    assert (
+        decoded([words(*(word for high in highs for word in (0x8000 | high, 0x6000, 0, 0x2000)))]).t[-1] == last * 4096
+    )
 
 
 def test_time_runs_past_24_31_and_32_bits_and_long_silences():
@@ -92,7 +107,9 @@ def test_the_cutter_keeps_every_word_within_its_limits():
 def test_libcaer_tells_a_wrap_from_a_stray_event():
     times = [2**31 - 10, 2**31 - 1_000_000, 2**31 - 1, 4]
     records = np.array([(5 << 17 | 6 << 2 | 3, t) for t in times], np.uint32).ravel()
-    assert_same(decode_libcaer(records, 100), Events.of(np.array([*times[:3], 2**31 + 4]) + 100, [5] * 4, [6] * 4, [1] * 4))
+    assert_same(
+        decode_libcaer(records, 100), Events.of(np.array([*times[:3], 2**31 + 4]) + 100, [5] * 4, [6] * 4, [1] * 4)
+    )
 
 
 def test_libcaer_cmp_masks_run_down_a_column():

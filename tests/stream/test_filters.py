@@ -14,7 +14,9 @@ DURATION = 2_500_000
 def filtered(events, lux=None, cuts=0):
     conditioner = Conditioner(SMALL, FilterSettings())
     conditioner.lux = lux
-    return Events.join([run.events for part in cut_anywhere(events, cuts) for run in conditioner.runs(part) if run]), conditioner
+    return Events.join(
+        [run.events for part in cut_anywhere(events, cuts) for run in conditioner.runs(part) if run]
+    ), conditioner
 
 
 def kept_share(part, output):
@@ -42,7 +44,7 @@ def test_flicker_goes_and_the_scene_stays(hertz):
 
 
 def test_hot_pixels_are_found_without_being_named():
-    scene, hot = clip_of("hand_clapping").events, interference.hot_pixels(SMALL, DURATION, 20, 1000, Chance(1))
+    scene, hot = (clip_of("hand_clapping").events, interference.hot_pixels(SMALL, DURATION, 20, 1000, Chance(1)))
     output, conditioner = filtered(interference.mixed(scene, hot))
     assert 17 <= conditioner.hot.hot_pixels <= 20
     assert kept_share(hot, output) < 0.1 and kept_share(scene, output) > 0.99
@@ -58,7 +60,10 @@ def test_background_noise_is_removed_only_in_the_dark():
 
 def test_filters_do_not_depend_on_packet_cuts():
     chance = Chance(3)
-    faults = interference.hot_pixels(SMALL, DURATION, 9, 500, chance), interference.flicker(SMALL, DURATION, 100, 3, chance)
+    faults = (
+        interference.hot_pixels(SMALL, DURATION, 9, 500, chance),
+        interference.flicker(SMALL, DURATION, 100, 3, chance),
+    )
     events = interference.mixed(clip_of("air_drums").events, *faults)
     whole = filtered(events, lux=5)[0]
     assert len(whole) < len(events)
@@ -68,7 +73,9 @@ def test_filters_do_not_depend_on_packet_cuts():
 def test_the_sensor_fires_once_per_threshold():
     frames = np.zeros((11, 4, 4), np.float32)
     frames[:, 1, 2], frames[:, 3, 0] = np.linspace(0, 2, 11), np.linspace(0, -1, 11)
-    events = Sensor(Pixels(0.2, mismatch=0, refractory_us=0, response_us=1), frames[0], 1000, Chance(0)).watch(frames[1:])
+    events = Sensor(Pixels(0.2, mismatch=0, refractory_us=0, response_us=1), frames[0], 1000, Chance(0)).watch(
+        frames[1:]
+    )
     assert (np.diff(events.t) >= 0).all()
     assert ((events.x == 2) & (events.y == 1) & (events.p == 1)).sum() in (9, 10)
     assert ((events.x == 0) & (events.y == 3) & (events.p == 0)).sum() in (4, 5)

@@ -23,7 +23,11 @@ def test_after_lost_packets_every_event_is_a_true_one(loss):
     events = random_events(30_000, duration=30_000_000, start=5_000_000)
     packets = packet_fields(events, VGA)
     seconds = np.array([packet["header"]["stamp"]["sec"] - 10**9 for packet in packets])
-    lost = {"a tenth": np.arange(len(packets)) % 10 == 5, "a second across the wrap": seconds == 16, "twenty seconds": (seconds > 9) & (seconds < 30)}[loss]
+    lost = {
+        "a tenth": np.arange(len(packets)) % 10 == 5,
+        "a second across the wrap": seconds == 16,
+        "twenty seconds": (seconds > 9) & (seconds < 30),
+    }[loss]
     stream = PacketStream()
     received = through(stream, [packet for packet, is_lost in zip(packets, lost, strict=True) if not is_lost])
     assert rows(received) <= rows(events) and len(received) > 0.95 * len(events) * (1 - lost.mean())
@@ -34,7 +38,9 @@ def test_after_lost_packets_every_event_is_a_true_one(loss):
 def test_after_a_restart_time_goes_on_past_a_silence(change):
     events = random_events(2000, Size(100, 100), start=9_000_000)
     first = packet_fields(events, VGA)
-    second = packet_fields(events, Size(100, 100) if change == "size" else VGA, stamp=10**18 + (change != "loop") * 10**10)
+    second = packet_fields(
+        events, Size(100, 100) if change == "size" else VGA, stamp=10**18 + (change != "loop") * 10**10
+    )
     if change == "size":
         second = [packet | {"seq": packet["seq"] + len(first)} for packet in second]
     stream = PacketStream()
@@ -49,13 +55,21 @@ def test_forwarding_passes_on_losses_and_restarts():
     faulty = packets[:8] + packets[10:] + packets
     pieces = [piece for packet in faulty for piece in source.forward(as_message(packet))] + source.finish()
     stream = PacketStream()
-    assert_same(through(stream, [messages.of(piece, piece.t * 1000)[1] for piece in pieces]), through(PacketStream(), faulty))
+    assert_same(
+        through(stream, [messages.of(piece, piece.t * 1000)[1] for piece in pieces]), through(PacketStream(), faulty)
+    )
     assert (stream.lost, stream.restarts) == (1, 1)
 
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"encoding": "evt9"}, "evt9"), ({"is_bigendian": True}, "big-endian"), ({"events": [1, 2, 3]}, "3 bytes"), ({"width": 0}, "0x480"), ({"height": 10**6}, "2048")],
+    [
+        ({"encoding": "evt9"}, "evt9"),
+        ({"is_bigendian": True}, "big-endian"),
+        ({"events": [1, 2, 3]}, "3 bytes"),
+        ({"width": 0}, "0x480"),
+        ({"height": 10**6}, "2048"),
+    ],
 )
 def test_a_bad_packet_is_refused_and_disturbs_nothing(change, words):
     events, stream = random_events(3000), PacketStream()
@@ -87,7 +101,9 @@ def test_the_clock_holds_two_hours_of_drift_and_jitter():
     t = np.arange(0, 7200 * 10**6, 50_000)
     true = 1_700_000_000 * 10**9 + (t * 1000.1).astype(np.int64)
     clock, stamps = Clock(), []
-    for time, stamp in zip(t.tolist(), (true + np.random.default_rng(0).integers(-5 * 10**6, 5 * 10**6, len(t))).tolist(), strict=True):
+    for time, stamp in zip(
+        t.tolist(), (true + np.random.default_rng(0).integers(-5 * 10**6, 5 * 10**6, len(t))).tolist(), strict=True
+    ):
         clock.observe(time, stamp)
         stamps.append(clock.output_stamp(time))
     assert np.abs(stamps - true).max() < 5e6 and np.diff(stamps).min() >= 0

@@ -14,13 +14,25 @@ ROWS = list(csv.DictReader(MANIFEST.read_text().splitlines(), delimiter="\t")) i
 READABLE = [row for row in ROWS if row["events"] and "ecf" not in row["file"]]
 
 
-@pytest.mark.parametrize("row", READABLE or [pytest.param(None, marks=pytest.mark.skip("the shared recordings are absent"))], ids=lambda row: row and row["file"])
+@pytest.mark.parametrize(
+    "row",
+    READABLE or [pytest.param(None, marks=pytest.mark.skip("the shared recordings are absent"))],
+    ids=lambda row: row and row["file"],
+)
 def test_counts_times_and_checksums(row, tmp_path, capsys):
     path = shared(f"recordings/{row['file']}")
     events, per_us = read_all(path), 1000 if row["t_unit"] == "ns" else 1
     times = [t * per_us + int(row["t_first"]) % per_us for t in events.t.tolist()]
-    measured = len(events), times[0], times[-1], sum(times) % 2**64, *(int(column.sum()) for column in events.columns[1:])
-    assert measured == tuple(int(row[name]) for name in ("events", "t_first", "t_last", "sum_t_mod_2^64", "sum_x", "sum_y", "n_on"))
+    measured = (
+        len(events),
+        times[0],
+        times[-1],
+        sum(times) % 2**64,
+        *(int(column.sum()) for column in events.columns[1:]),
+    )
+    assert measured == tuple(
+        int(row[name]) for name in ("events", "t_first", "t_last", "sum_t_mod_2^64", "sum_x", "sum_y", "n_on")
+    )
     for target in (tmp_path / "out.npz", tmp_path / "bag"):
         assert evp(capsys, "convert", path, target).status == 0
         assert_same(read_all(target), events, from_first=True)
@@ -28,19 +40,38 @@ def test_counts_times_and_checksums(row, tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("bags/test_events_1", {"Trigger": 4157}), ("bags/test_data_evt3_trigger", {"Trigger": 2}), ("files/aestream_davis.aedat4", {"Imu": 130, "Frame": 3})],
+    [
+        ("bags/test_events_1", {"Trigger": 4157}),
+        ("bags/test_data_evt3_trigger", {"Trigger": 2}),
+        ("files/aestream_davis.aedat4", {"Imu": 130, "Frame": 3}),
+    ],
 )
 def test_other_sensors_survive_conversion(name, expected, tmp_path, capsys):
     evp(capsys, "convert", shared(f"recordings/{name}"), tmp_path / "bag")
-    counts = Counter(type(sample).__name__ for sample in open_recording(tmp_path / "bag").read() if not isinstance(sample, Events))
+    counts = Counter(
+        type(sample).__name__ for sample in open_recording(tmp_path / "bag").read() if not isinstance(sample, Events)
+    )
     assert {kind: counts[kind] for kind in expected} == expected
 
 
 def test_a_missing_codec_says_how_to_export(capsys):
-    assert_one_line_error(evp(capsys, "info", shared("recordings/derived/prophesee_ecf.hdf5")), "ECF", "metavision_file_to_dat")
+    assert_one_line_error(
+        evp(capsys, "info", shared("recordings/derived/prophesee_ecf.hdf5")), "ECF", "metavision_file_to_dat"
+    )
 
 
-@pytest.mark.parametrize("name", ["files/expelliarmus_evt2.raw", "files/tonic_ncars.dat", "derived/dvs128_v31.aedat", "derived/davis346_v2.aedat", "derived/rpg_style.txt", "bags/test_events_2/test_events_2_0.mcap", "files/aestream_davis.aedat4"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "files/expelliarmus_evt2.raw",
+        "files/tonic_ncars.dat",
+        "derived/dvs128_v31.aedat",
+        "derived/davis346_v2.aedat",
+        "derived/rpg_style.txt",
+        "bags/test_events_2/test_events_2_0.mcap",
+        "files/aestream_davis.aedat4",
+    ],
+)
 def test_a_truncated_file_gives_its_whole_events_and_a_warning(name, tmp_path):
     path = shared(f"recordings/{name}")
     data, whole = path.read_bytes(), read_all(path)

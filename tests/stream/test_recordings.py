@@ -22,7 +22,9 @@ ROWS = list(zip(*(column.tolist() for column in EVENTS.columns), strict=True))
 
 
 def lines(form, rows=ROWS):
-    return "".join(form.format(t=t, s=t / 1e6, ns=t * 1000 + 17 * 10**17, x=x, y=y, p=p, sign=2 * p - 1) for t, x, y, p in rows)
+    return "".join(
+        form.format(t=t, s=t / 1e6, ns=t * 1000 + 17 * 10**17, x=x, y=y, p=p, sign=2 * p - 1) for t, x, y, p in rows
+    )
 
 
 TEXTS = {
@@ -30,7 +32,9 @@ TEXTS = {
     "seconds": lines("{s:.9f} {x} {y} {p}\n"),
     "metavision": "%geometry:128,128\n" + lines("{x},{y},{p},{t}\n"),
     "size first": "128 128\n" + lines("{s:.6f}\t{x}\t{y}\t{sign}\n"),
-    "spreadsheet": "\ufeffMy recording;;;\r\n\r\nX;Y;Time (s);Polarity\r\n" + lines("{x};{y};{s:.6f};{p}\r\n").replace(".", ",") + ";;;\r\n",
+    "spreadsheet": "\ufeffMy recording;;;\r\n\r\nX;Y;Time (s);Polarity\r\n"
+    + lines("{x};{y};{s:.6f};{p}\r\n").replace(".", ",")
+    + ";;;\r\n",
     "quoted, with an index": "n,timestamp_ns,x,y,p\n" + lines('"0","{ns}","{x}","{y}","{p}"\n\n'),
 }
 
@@ -55,20 +59,29 @@ def test_numpy_files(form, tmp_path):
     if form == "compressed":
         np.savez_compressed(path, T=t / 1e6, x=x.astype(int), y=y, pol=2 * p.astype(int) - 1)
     else:
-        np.save(path, {"records": np.rec.fromarrays([x, y, t, p > 0], names="x,y,t,p"), "table": np.stack([x, y, t, p], 1), "columns": np.stack([t, x, y, p]).T}[form])
+        np.save(
+            path,
+            {
+                "records": np.rec.fromarrays([x, y, t, p > 0], names="x,y,t,p"),
+                "table": np.stack([x, y, t, p], 1),
+                "columns": np.stack([t, x, y, p]).T,
+            }[form],
+        )
     assert_same(read_all(path), EVENTS)
 
 
 def test_dvs128_in_aedat_2_follows_jaer(tmp_path):
     # jAER flips x and the polarity, and counts y from the bottom.
-    (tmp_path / "a.aedat").write_bytes(b"#!AER-DAT2.0\r\n" + struct.pack(">6I", 3 << 8 | 5 << 1, 10, 1 << 15, 11, 127 << 8 | 127 << 1 | 1, 12))
+    (tmp_path / "a.aedat").write_bytes(
+        b"#!AER-DAT2.0\r\n" + struct.pack(">6I", 3 << 8 | 5 << 1, 10, 1 << 15, 11, 127 << 8 | 127 << 1 | 1, 12)
+    )
     assert_same(read_all(tmp_path / "a.aedat"), Events.of([10, 12], [122, 0], [124, 0], [1, 0]))
 
 
 def test_metavision_hdf5(tmp_path):
     h5py = pytest.importorskip("h5py", reason="needs the 'formats' extra")
     with h5py.File(tmp_path / "a.hdf5", "w") as file:
-        file["CD/events"], file.attrs["geometry"] = np.rec.fromarrays(EVENTS.columns, names="t,x,y,p"), "640x480"
+        file["CD/events"], file.attrs["geometry"] = (np.rec.fromarrays(EVENTS.columns, names="t,x,y,p"), "640x480")
         file["EXT_TRIGGER/events"] = np.rec.fromarrays([[1], [1_000_500], [2]], names="p,t,id")
     recording = open_recording(tmp_path / "a.hdf5")
     assert recording.size == VGA and next(recording.read()) == (1_000_500, 2, True)
@@ -112,14 +125,26 @@ def test_a_bag_with_two_cameras_asks_which(tmp_path):
 @pytest.mark.parametrize(("package", "frame"), [("dvs_msgs", ""), ("prophesee_event_msgs", "camera")])
 def test_legacy_arrays_in_a_ros_2_bag(package, frame, tmp_path):
     store = get_typestore(Stores.ROS2_JAZZY)
-    store.register(get_types_from_msg("uint16 x\nuint16 y\nbuiltin_interfaces/Time ts\nbool polarity", f"{package}/msg/Event"))
-    store.register(get_types_from_msg("std_msgs/Header header\nuint32 height\nuint32 width\nEvent[] events", kind := f"{package}/msg/EventArray"))
+    store.register(
+        get_types_from_msg("uint16 x\nuint16 y\nbuiltin_interfaces/Time ts\nbool polarity", f"{package}/msg/Event")
+    )
+    store.register(
+        get_types_from_msg(
+            "std_msgs/Header header\nuint32 height\nuint32 width\nEvent[] events", kind := f"{package}/msg/EventArray"
+        )
+    )
     time, event = store.types["builtin_interfaces/msg/Time"], store.types[f"{package}/msg/Event"]
     with rosbag2.Writer(tmp_path / "bag", version=9) as writer:
         connection = writer.add_connection("/dvs/events", kind, typestore=store)
         for index, rows in enumerate((ROWS[:1], [], ROWS[1:])):
             events = [event(x, y, time(t // 10**6, t % 10**6 * 1000), bool(p)) for t, x, y, p in rows]
-            writer.write(connection, index, store.serialize_cdr(store.types[kind](store.types["std_msgs/msg/Header"](time(0, 0), frame), 128, 128, events), kind))
+            writer.write(
+                connection,
+                index,
+                store.serialize_cdr(
+                    store.types[kind](store.types["std_msgs/msg/Header"](time(0, 0), frame), 128, 128, events), kind
+                ),
+            )
     assert_same(read_all(tmp_path / "bag"), EVENTS)
 
 
@@ -127,10 +152,22 @@ def test_every_sensor_comes_back_from_a_bag_on_the_events_clock(tmp_path):
     pose = np.array([[0, -1, 0, 0.1], [0, 0, -1, 0.2], [1, 0, 0, 0.3], [0, 0, 0, 1]])
     imu, lux = Imu(1_050_000, (1, 2, 3), (4, 5, 6)), Illuminance(1_060_000, 77.0)
     with closing(SensorBagWriter(tmp_path / "bag", SMALL, 1_000_000)) as bag:
-        for sample in (Mounting(0, False, pose), EVENTS[:200], imu, lux, Frame.of(1_070_000, np.ones((2, 3, 3), np.uint8), "rgb8"), EVENTS[200:]):
+        for sample in (
+            Mounting(0, False, pose),
+            EVENTS[:200],
+            imu,
+            lux,
+            Frame.of(1_070_000, np.ones((2, 3, 3), np.uint8), "rgb8"),
+            EVENTS[200:],
+        ):
             bag.add(sample)
     samples = {type(sample): sample for sample in open_recording(tmp_path / "bag").read()}
-    assert (samples[Imu], samples[Illuminance], samples[Frame].t, samples[Frame].size) == (imu, lux, 1_070_000, Size(3, 2))
+    assert (samples[Imu], samples[Illuminance], samples[Frame].t, samples[Frame].size) == (
+        imu,
+        lux,
+        1_070_000,
+        Size(3, 2),
+    )
     np.testing.assert_allclose(samples[Mounting].pose, pose, atol=1e-9)
 
 
@@ -153,7 +190,10 @@ def test_an_ev_layout_session_names_what_it_does_not_understand(tmp_path):
     for number in (1, 2):
         cv2.imwrite(str(tmp_path / f"images/{number}.png"), np.zeros((4, 4), np.uint8))
     recording = open_recording(tmp_path)
-    assert [sample for sample in recording.read() if not isinstance(sample, Events)] == [Illuminance(EVENTS.t[0], 250), Imu(1_050_000, (1, 2, 3), (4, 5, 6))]
+    assert [sample for sample in recording.read() if not isinstance(sample, Events)] == [
+        Illuminance(EVENTS.t[0], 250),
+        Imu(1_050_000, (1, 2, 3), (4, 5, 6)),
+    ]
     assert len(recording.warnings) == 2 and "2.csv" in str(recording.warnings) and "images/" in str(recording.warnings)
 
 
@@ -200,4 +240,6 @@ def test_random_bytes_give_events_on_the_sensor_or_one_line(name, tmp_path):
 def test_raw_bytes_are_forwarded_untouched(tmp_path):
     payload = np.insert(Evt3Encoder().encode(EVENTS), 9, 0xE014).tobytes()
     (tmp_path / "a.raw").write_bytes(b"% format EVT3;height=128;width=128\n% end\n" + payload)
-    assert b"".join(piece.words.tobytes() for piece in open_recording(tmp_path / "a.raw").readings(1000, 4096)) == payload
+    assert (
+        b"".join(piece.words.tobytes() for piece in open_recording(tmp_path / "a.raw").readings(1000, 4096)) == payload
+    )

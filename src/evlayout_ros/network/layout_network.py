@@ -43,7 +43,7 @@ class FieldNetwork(nn.Module):
     @staticmethod
     def maps(logits: Tensor) -> Tensor:
         line, junction = fields.LINE, fields.JUNCTION
-        parts = logits[:, line].softmax(1), logits[:, line.stop : junction.start], logits[:, junction].sigmoid()
+        parts = (logits[:, line].softmax(1), logits[:, line.stop : junction.start], logits[:, junction].sigmoid())
         return torch.cat([*parts, logits[:, junction.stop :]], 1)
 
     def forward(self, picture: Tensor, timing: Tensor) -> Tensor:

@@ -20,7 +20,9 @@ class VisionTransformer(nn.Module):
         self.gather = nn.Conv2d(inner, outer, _CELLS, _CELLS)
         self.position = nn.Parameter(0.2 * torch.randn(1, outer, across, across))
         self.blocks = nn.ModuleList(
-            AttentionBlock(outer, across, across, shape.expansion, fusion_width=shape.fusion_width * (index < _FUSED_BLOCKS))
+            AttentionBlock(
+                outer, across, across, shape.expansion, fusion_width=shape.fusion_width * (index < _FUSED_BLOCKS)
+            )
             for index in range(sum(shape.attention_blocks))
         )
         self.scatter = nn.Conv2d(outer, inner * _CELLS**2, 1)

@@ -25,10 +25,17 @@ class Shape:
     def check(self, side: int) -> None:
         """`side` is the number of patches along the picture."""
         stages = len(self.widths)
-        encoder, decoder = (self.windows, self.attention_blocks, self.local_blocks), (self.decoder_attention_blocks, self.decoder_local_blocks)
+        encoder, decoder = (
+            (self.windows, self.attention_blocks, self.local_blocks),
+            (self.decoder_attention_blocks, self.decoder_local_blocks),
+        )
         if self.backbone not in ("swin_unet", "vit", "tnt"):
             raise InputError(f"the backbone must be swin_unet, vit or tnt, not {self.backbone!r}")
         if any(len(own) != stages for own in encoder) or any(len(own) != stages - 1 for own in decoder):
-            raise InputError(f"the encoder's settings need {stages} entries each, like widths, and the decoder's one fewer")
-        if min(self.windows) < 1 or any(side % (min(window, side >> stage or 1) << stage) for stage, window in enumerate(self.windows)):
+            raise InputError(
+                f"the encoder's settings need {stages} entries each, like widths, and the decoder's one fewer"
+            )
+        if min(self.windows) < 1 or any(
+            side % (min(window, side >> stage or 1) << stage) for stage, window in enumerate(self.windows)
+        ):
             raise InputError(f"the windows {self.windows} do not divide {side} patches and its halves")

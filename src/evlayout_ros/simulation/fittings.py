@@ -16,9 +16,7 @@ def door(scene: Scene, wall: Place, along: Span) -> None:
     up = (0.0, min(chance.between(1.95, 2.35), scene.height - 0.12))
     scene.label("door", *_outline(wall, along, up))
     wood = scene.plain()
-    (left, right), (_, top) = scene.frame(
-        wall, along, up, chance.between(0.02, 0.11), chance.between(0.02, 0.07), wood
-    )
+    (left, right), (_, top) = scene.frame(wall, along, up, chance.between(0.02, 0.11), chance.between(0.02, 0.07), wood)
     if chance.happens(0.2):
         beyond = scene.material("picture", chance.between(0.3, 1.2), (2, 4))
         scene.panel(wall, (left, right), (0, top), 0.004, beyond)

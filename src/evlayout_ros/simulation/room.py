@@ -68,7 +68,7 @@ def _floor_plan(chance: Chance, width: float, depth: float) -> list[tuple[float,
         else:
             plan += [corner + before, corner + after] if shape == "cut" else [corner]
         if chance.happens(0.08):
-            start, end = corner + onward * chance.between(0.39, 0.46), corner + onward * chance.between(0.53, 0.6)
+            start, end = (corner + onward * chance.between(0.39, 0.46), corner + onward * chance.between(0.53, 0.6))
             jut = back / np.hypot(*back) * chance.between(0.2, 0.45)
             plan += [start, start + jut, end + jut, end]
     return [(float(x), float(y)) for x, y in plan]

@@ -1,5 +1,6 @@
 """Collects a room's flat faces and its labelled lines. Metres, with z up."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -89,7 +90,7 @@ class Scene:
         return inner
 
     def label(self, kind: str, *path: Point) -> None:
-        for ends in zip(path, path[1:], strict=False):
+        for ends in itertools.pairwise(path):
             self._lines.append(ends)
             self._line_kinds.append(LINE_KINDS.index(kind))
 

@@ -36,12 +36,19 @@ def random_path(room: Room, start: Camera, motion: str, turn_rate: float, chance
     shares = {"hand": (1, 0.7, 0.4), "head": (1, 0.4, 0.15), "robot": (1, 0.04, 0.02)}[motion]
     swing = {"hand": 0.22, "head": 0.45, "robot": 0.7}[motion]
     speeds = max(turn_rate / swing, 0.5) * chance.arrays.uniform(0.7, 1.3, 3)
-    amplitudes, phases = turn_rate * np.array(shares) / np.linalg.norm(shares) / speeds, chance.arrays.uniform(0, math.tau, 3)
+    amplitudes, phases = (
+        turn_rate * np.array(shares) / np.linalg.norm(shares) / speeds,
+        chance.arrays.uniform(0, math.tau, 3),
+    )
     reach = min(room.clearance(*start.position[:2]) - 0.25, 0.5 if motion == "robot" else 0.04)
 
     def camera(seconds: float) -> Camera:
         shift = reach * np.sin(np.array([0.6, 0.8, 0]) * seconds) * math.sqrt(0.5)
-        return replace(start, position=start.position + shift, rotation=orientation(*angles + amplitudes * np.sin(speeds * seconds + phases)))
+        return replace(
+            start,
+            position=start.position + shift,
+            rotation=orientation(*angles + amplitudes * np.sin(speeds * seconds + phases)),
+        )
 
     return camera
 
@@ -73,18 +80,24 @@ class RoomSequence:
         for t in range(start + SLICE_US, end + 1, SLICE_US):
             camera = working_camera(self._path(t / 1e6))
             motion = picture_motion(self._angular_velocity((t - SLICE_US / 2) / 1e6), SLICE_US / 1e6)
-            events = Sweep(self.picture(camera), camera.focal_length, motion, self._response).in_light(self.size, SLICE_US, self._rig.lux, self._chance)
+            events = Sweep(self.picture(camera), camera.focal_length, motion, self._response).in_light(
+                self.size, SLICE_US, self._rig.lux, self._chance
+            )
             yield from self.others(t)
             yield replace(events, t=events.t + t - SLICE_US)
 
-    def others(self, t: int, foreground: Callable[[np.ndarray], np.ndarray] | None = None) -> Iterator[Sample | Estimate]:
+    def others(
+        self, t: int, foreground: Callable[[np.ndarray], np.ndarray] | None = None
+    ) -> Iterator[Sample | Estimate]:
         """All but the events, at the end of one slice. `foreground` may paint over a frame."""
         seconds, arrays, step = t / 1e6, self._chance.arrays, 0.01
         camera = self._path(seconds)
-        acceleration = (self._path(seconds + step).position - 2 * camera.position + self._path(seconds - step).position) / step**2
+        acceleration = (
+            self._path(seconds + step).position - 2 * camera.position + self._path(seconds - step).position
+        ) / step**2
         rate = self._angular_velocity(seconds) + self._gyro_bias + arrays.normal(0, 0.004, 3)
         force = camera.rotation @ (acceleration + _GRAVITY) + arrays.normal(0, 0.04, 3)
-        yield Imu(t, *(tuple((OPTICAL_TO_LINK[:3, :3] @ vector).tolist()) for vector in (rate, force)))  # type: ignore[arg-type]
+        yield Imu(t, *(tuple((OPTICAL_TO_LINK[:3, :3] @ vector).tolist()) for vector in (rate, force)))
         if t % 200_000 == SLICE_US:
             yield Illuminance(t, self._rig.lux * arrays.lognormal(0, 0.02))
         if t % self._rig.frame_period_us == 0:
@@ -105,7 +118,9 @@ class RoomSequence:
             for share in np.linspace(-0.5, 0.5, 5)
         ]
         blurred = np.log(np.mean([np.exp(self.picture(camera)) for camera in cameras], 0))
-        grey = cv2.convertScaleAbs(np.exp(((foreground(blurred) if foreground else blurred) + self._exposure) / 2.2), alpha=255)
+        grey = cv2.convertScaleAbs(
+            np.exp(((foreground(blurred) if foreground else blurred) + self._exposure) / 2.2), alpha=255
+        )
         yield replace(pinhole(rig.frame_size, cameras[0].focal_length, of_rgb=True), t=t)
         yield Frame.of(t, grey, "mono8")
 
@@ -121,4 +136,6 @@ class RoomSequence:
         return self._view
 
     def _drawn(self, camera: Camera) -> View:
-        return View.of(self._room, replace(camera, size=_WIDE_SIZE, field_of_view=self._path(0).field_of_view + _WIDE_MARGIN))
+        return View.of(
+            self._room, replace(camera, size=_WIDE_SIZE, field_of_view=self._path(0).field_of_view + _WIDE_MARGIN)
+        )

@@ -72,12 +72,17 @@ class Sweep:
     def in_light(self, size: Size, duration: int, lux: float, chance: Chance) -> Events:
         """As many events as the contrast gives. In the dark, pixels are noisier and slower."""
         pixels = size.width * size.height
-        signal, noise = float(self._strength.mean()) / _THRESHOLD * pixels, 10 / math.sqrt(lux) * pixels * duration / 1e6
+        signal, noise = (
+            float(self._strength.mean()) / _THRESHOLD * pixels,
+            10 / math.sqrt(lux) * pixels * duration / 1e6,
+        )
         count = chance.arrays.poisson(min(signal + noise, _MOST_HERTZ * pixels * duration / 1e6))
         latency = min(300 * (300 / lux) ** 0.6, 3000)
         return self.events(size, count, noise / (signal + noise), duration, latency, chance)
 
-    def events(self, size: Size, count: int, noise_share: float, duration: int, latency_us: float, chance: Chance) -> Events:
+    def events(
+        self, size: Size, count: int, noise_share: float, duration: int, latency_us: float, chance: Chance
+    ) -> Events:
         response, arrays, events = self._response, chance.arrays, Events.allocate(count)
         if not count:
             return events

@@ -19,7 +19,14 @@ from evstream.frames import turn
 
 WINDOW_US = 10_000
 _VIEW_SIZE = Size(704, 528)
-_SENSORS = {Size(1280, 720): 6, Size(640, 480): 2, Size(640, 360): 1, Size(346, 260): 1.5, Size(320, 320): 0.4, Size(128, 128): 0.2}
+_SENSORS = {
+    Size(1280, 720): 6,
+    Size(640, 480): 2,
+    Size(640, 360): 1,
+    Size(346, 260): 1.5,
+    Size(320, 320): 0.4,
+    Size(128, 128): 0.2,
+}
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,9 @@ def random_window(view: View, chance: Chance) -> LabelledWindow:
         noise_share, truth = 1.0, Wireframe()
     count = min(chance.log_between(12_000, 120_000), size.width * size.height * chance.between(0.2, 0.7))
     heading = chance.between(0, math.tau)
-    reach = chance.log_between(0.001, 0.012 if chance.happens(0.7) else 0.035) * working.size.width / working.focal_length
+    reach = (
+        chance.log_between(0.001, 0.012 if chance.happens(0.7) else 0.035) * working.size.width / working.focal_length
+    )
     motion = reach * np.array([math.cos(heading), math.sin(heading), chance.around(0, 0.7), chance.around(0, 0.3)])
     sweep = Sweep(picture, working.focal_length, motion, Response.random(chance))
     events = sweep.events(size, int(count), noise_share, WINDOW_US, WINDOW_US * chance.log_between(0.03, 0.6), chance)
@@ -80,7 +89,9 @@ def _turned_within(wide: Camera, size: Size, chance: Chance) -> Camera:
         zoom *= 0.97
 
 
-def measured_window(view: View, size: Size, turn_rate: float, lux: float, duration: int, chance: Chance) -> LabelledWindow:
+def measured_window(
+    view: View, size: Size, turn_rate: float, lux: float, duration: int, chance: Chance
+) -> LabelledWindow:
     """With the events that this speed, light and length of time give."""
     camera = _turned_within(view.camera, size, chance)
     working, response = working_camera(camera), Response.random(chance)

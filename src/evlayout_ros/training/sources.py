@@ -36,7 +36,10 @@ class Example(NamedTuple):
 
 def _example(window: LabelledWindow, representation: Representation) -> Example:
     side = representation.side // PATCH
-    return Example(*representation(window.events, window.size), window.truth.scaled(side / window.size.width, side / window.size.height))
+    return Example(
+        *representation(window.events, window.size),
+        window.truth.scaled(side / window.size.width, side / window.size.height),
+    )
 
 
 class SimulatedRooms:
@@ -65,7 +68,9 @@ class LabelledData:
         self._representation, self._scratch = representation, tempfile.TemporaryDirectory()
         has_arrays = (folder / "train.json").exists() and (folder / "images").is_dir()
         if has_arrays != (representation.kind == RELEASED):
-            raise InputError(f"the representation {RELEASED} is for Ev-Layout's train.json and its arrays, and those need it")
+            raise InputError(
+                f"the representation {RELEASED} is for Ev-Layout's train.json and its arrays, and those need it"
+            )
         groups = [[load] for load in self._released(folder)] if has_arrays else list(self._recordings(folder))
         groups = groups if len(groups) >= _VALIDATE_EVERY else [[load] for group in groups for load in group]
         if not groups:
@@ -81,13 +86,23 @@ class LabelledData:
         return (load(None) for load in self._validation[:count])
 
     def _released(self, folder: Path) -> Iterator[Callable[[Chance | None], Example]]:
-        print("These arrays were pre-processed the authors' way, which is not the paper's. They are used as they are.", file=sys.stderr)
+        print(
+            "These arrays were pre-processed the authors' way, which is not the paper's. They are used as they are.",
+            file=sys.stderr,
+        )
 
         def load(stem: str, label: LabelledLayout, chance: Chance | None) -> Example:
             with blaming(folder / "images" / f"{stem}.npy"):
-                picture, *maps = (np.load(folder / "images" / part / f"{stem}.npy").astype(np.float32) for part in ("", "orig_map", "shift_map"))
+                picture, *maps = (
+                    np.load(folder / "images" / part / f"{stem}.npy").astype(np.float32)
+                    for part in ("", "orig_map", "shift_map")
+                )
                 side = released_preprocessing.SIDE // PATCH
-                return Example(picture.transpose(2, 0, 1)[released_preprocessing.CHANNELS].copy(), np.stack(maps), label.on(Size(side, side)))
+                return Example(
+                    picture.transpose(2, 0, 1)[released_preprocessing.CHANNELS].copy(),
+                    np.stack(maps),
+                    label.on(Size(side, side)),
+                )
 
         return (partial(load, stem, label) for stem, label in read_index(folder / "train.json").items())
 
@@ -99,7 +114,10 @@ class LabelledData:
                     print(f"warning: {path}: these labels name no kind of line: {', '.join(unknown)}", file=sys.stderr)
                 recording, group = open_recording(path), list[Callable[[Chance | None], Example]]()
                 for index, (label, events) in enumerate(_windows_at(recording.events(), recording.size, labels)):
-                    np.save(file := Path(self._scratch.name, f"{number}-{index}.npy"), np.stack([events.t - events.t[0], *events.columns[1:]]).astype(np.int32))
+                    np.save(
+                        file := Path(self._scratch.name, f"{number}-{index}.npy"),
+                        np.stack([events.t - events.t[0], *events.columns[1:]]).astype(np.int32),
+                    )
                     group.append(partial(self._stored, file, recording.size, label.on(recording.size)))
                 yield group
 
@@ -108,7 +126,9 @@ class LabelledData:
         return _example(window.varied(chance) if chance else window, self._representation)
 
 
-def _windows_at(chunks: Iterator[Events], size: Size, labels: list[LabelledLayout]) -> Iterator[tuple[LabelledLayout, Events]]:
+def _windows_at(
+    chunks: Iterator[Events], size: Size, labels: list[LabelledLayout]
+) -> Iterator[tuple[LabelledLayout, Events]]:
     """The window that a node would use at each label's time."""
     windows, waiting, first, latest = Windows(size, 1 << 60), list(labels), None, 0
 

@@ -41,7 +41,12 @@ def line_targets(lines: np.ndarray, truth: Wireframe, side: int) -> np.ndarray:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _draw_lines(
-    lines: np.ndarray, kinds: np.ndarray, classes: np.ndarray, feet: np.ndarray, directions: np.ndarray, weights: np.ndarray
+    lines: np.ndarray,
+    kinds: np.ndarray,
+    classes: np.ndarray,
+    feet: np.ndarray,
+    directions: np.ndarray,
+    weights: np.ndarray,
 ) -> None:
     side = len(weights)
     classes[0] = 1

@@ -55,8 +55,12 @@ class LayoutTask:
         while True:
             pictures, timings, truths = zip(*islice(examples, self.schedule.batch), strict=True)
             dense = [dense_targets(truth, self._side) for truth in truths]
-            picture, timing, targets = (torch.from_numpy(np.stack(part)).to(device) for part in (pictures, timings, dense))
-            logits = self.layout.fields.logits(picture.contiguous(memory_format=torch.channels_last), timing).contiguous()
+            picture, timing, targets = (
+                torch.from_numpy(np.stack(part)).to(device) for part in (pictures, timings, dense)
+            )
+            logits = self.layout.fields.logits(
+                picture.contiguous(memory_format=torch.channels_last), timing
+            ).contiguous()
             yield _dense_losses(logits, targets) | {"classes": self._class_loss(logits, list(truths), chance)}
 
     def _class_loss(self, logits: Tensor, truths: list[Wireframe], chance: Chance) -> Tensor:
@@ -78,9 +82,24 @@ class LayoutTask:
         picture, timing = (torch.from_numpy(part)[None] for part in representation(Events.allocate(), Size(64, 64)))
         inputs = {"picture": picture, "timing": timing}
         proposals = {"maps": network.fields(**inputs), "lines": torch.rand(1, MAX_LINES, 2, 2)}
-        graphs = {"fields": onnx_graph(network.fields, inputs), "classifier": onnx_graph(network.classifier, proposals, {"lines": 1})}
-        cost = {"parameters": parameter_count(network), "flops_per_window": flops(network.fields, inputs) + flops(network.classifier, proposals)}
-        model = ModelFile(TASK, list(LINE_KINDS), asdict(representation), asdict(self._recipe.network), recipe, {}, weight_arrays(network), graphs)
+        graphs = {
+            "fields": onnx_graph(network.fields, inputs),
+            "classifier": onnx_graph(network.classifier, proposals, {"lines": 1}),
+        }
+        cost = {
+            "parameters": parameter_count(network),
+            "flops_per_window": flops(network.fields, inputs) + flops(network.classifier, proposals),
+        }
+        model = ModelFile(
+            TASK,
+            list(LINE_KINDS),
+            asdict(representation),
+            asdict(self._recipe.network),
+            recipe,
+            {},
+            weight_arrays(network),
+            graphs,
+        )
         detector, score = Detector(model), LayoutScore()
         for example in self._source.validation(self._recipe.validation_windows):
             score.add(detector.in_cells(example.picture, example.timing), example.truth, Size(self._side, self._side))

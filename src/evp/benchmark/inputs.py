@@ -1,5 +1,6 @@
 """The benchmark's streams: a quiet person and a dense room, at each resolution."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cache
 
@@ -28,13 +29,15 @@ class Stream:
     def packets(self) -> list[Events]:
         """Of 4 ms, as a driver sends them."""
         cuts = self.events.t.searchsorted(range(int(self.events.t[0]), int(self.events.t[-1]) + 4001, 4000))
-        return [self.events[first:last] for first, last in zip(cuts, cuts[1:], strict=False)]
+        return [self.events[first:last] for first, last in itertools.pairwise(cuts)]
 
 
 def shaken_room(size: Size, turn_rate: float = 6.0) -> RoomSequence:
     chance = Chance("benchmark room")
     room = random_room(chance, Textures())
-    return RoomSequence(room, random_path(room, random_camera(room, chance, size, 1.2), "hand", turn_rate, chance), Rig(), chance)
+    return RoomSequence(
+        room, random_path(room, random_camera(room, chance, size, 1.2), "hand", turn_rate, chance), Rig(), chance
+    )
 
 
 @cache

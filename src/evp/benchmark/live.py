@@ -30,40 +30,57 @@ _NODES = ("bridge", "gesture", "layout")
 def write_rig_bag(path: Path, with_rgb: bool) -> None:
     sequence = shaken_room(HD, 8.0)
     with closing(SensorBagWriter(path, HD, 0)) as bag:
-        for sample in (*sequence.setup(), *sequence.samples(0, _RIG_US)):
+        for part in sequence.setup():
+            bag.add(part)
+        for sample in sequence.samples(0, _RIG_US):
             if isinstance(sample, Events) and len(sample):
                 # Where the motion gives fewer, events are repeated, so that the rate never lets up.
                 bag.add(sample[np.arange(_EVENTS_PER_SLICE) * len(sample) // _EVENTS_PER_SLICE])
-            elif isinstance(sample, Imu) and with_rgb and sample.t % _RGB_PERIOD_US == 0:
+            elif isinstance(sample, Imu):
                 bag.add(sample)
-                bag.add(replace(pinhole(HD, 1000.0, of_rgb=True), t=sample.t))
-            elif isinstance(sample, Imu) or getattr(sample, "t", 1) == 0:
-                bag.add(sample)  # type: ignore[arg-type]
+                if with_rgb and sample.t % _RGB_PERIOD_US == 0:
+                    bag.add(replace(pinhole(HD, 1000.0, of_rgb=True), t=sample.t))
 
 
 def node_processes(parent: int) -> dict[str, int]:
-    children = [int(pid) for file in Path(f"/proc/{parent}/task").glob("*/children") for pid in file.read_text().split()]
-    return {name: pid for pid in children for name in (*_NODES, "recorder") if f"/{name}_node\0" in Path(f"/proc/{pid}/cmdline").read_text()}
+    children = [
+        int(pid) for file in Path(f"/proc/{parent}/task").glob("*/children") for pid in file.read_text().split()
+    ]
+    return {
+        name: pid
+        for pid in children
+        for name in (*_NODES, "recorder")
+        if f"/{name}_node\0" in Path(f"/proc/{pid}/cmdline").read_text()
+    }
 
 
 def _usage(pid: int) -> tuple[float, float]:
     """Seconds of CPU, and resident megabytes."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"), int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"), int(fields[21]) * os.sysconf(
+        "SC_PAGE_SIZE"
+    ) / 1e6
 
 
 class _Graph:
     def __init__(self, listener: Listener) -> None:
         self.listener, self.pids = listener, dict[str, int]()
         self.ages: dict[str, list[float]] = defaultdict(list)
-        for name, topic in (("gestures", topics.GESTURE_SCORES), ("layout", topics.WIREFRAME), ("RGB", topics.RGB_CAMERA_INFO)):
+        for name, topic in (
+            ("gestures", topics.GESTURE_SCORES),
+            ("layout", topics.WIREFRAME),
+            ("RGB", topics.RGB_CAMERA_INFO),
+        ):
             listener.subscribe_raw(topic, partial(self._note, name))
 
     def _note(self, name: str, data: bytes) -> None:
         self.ages[name].append((time.time_ns() - header_stamp(data)) / 1e6)
 
     def watch(self, seconds: float) -> dict[str, str]:
-        counters = (("layout", "detections"), *((node, name) for node in _NODES[1:] for name in ("packets lost", "packets shed")))
+        counters = (
+            ("layout", "detections"),
+            *((node, name) for node in _NODES[1:] for name in ("packets lost", "packets shed")),
+        )
 
         def counts() -> np.ndarray:
             # Diagnostics come once a second, so the watch starts and ends on fresh ones.
@@ -71,7 +88,7 @@ class _Graph:
             self.listener.spin(2, lambda: "/layout" in self.listener.statuses or "layout" not in self.pids)
             return np.array([int(self.listener.values(f"/{node}").get(name, 0)) for node, name in counters])
 
-        before, began, used = counts(), time.monotonic(), {name: _usage(pid) for name, pid in self.pids.items()}
+        before, began, used = (counts(), time.monotonic(), {name: _usage(pid) for name, pid in self.pids.items()})
         self.ages.clear()
         self.listener.spin(seconds)
         (detections, *losses), elapsed = counts() - before, time.monotonic() - began
@@ -80,9 +97,17 @@ class _Graph:
             "packets lost or shed": str(sum(losses)),
             "detections a second": f"{detections / elapsed:.1f}",
             "layouts, of RGB stamps": f"{len(self.ages['layout'])} of {len(self.ages['RGB'])}",
-            **{f"{name}: latency, median and 99th percentile": "{:.0f} and {:.0f} ms".format(*np.quantile(self.ages[name], (0.5, 0.99))) for name in ("gestures", "layout") if self.ages[name]},
+            **{
+                f"{name}: latency, median and 99th percentile": "{:.0f} and {:.0f} ms".format(
+                    *np.quantile(self.ages[name], (0.5, 0.99))
+                )
+                for name in ("gestures", "layout")
+                if self.ages[name]
+            },
             "share of a core": ", ".join(f"{name} {(now[name][0] - used[name][0]) / elapsed:.1%}" for name in now),
-            "memory, before and after": ", ".join(f"{name} {used[name][1]:.0f} and {now[name][1]:.0f} MB" for name in now),
+            "memory, before and after": ", ".join(
+                f"{name} {used[name][1]:.0f} and {now[name][1]:.0f} MB" for name in now
+            ),
         }
 
 
@@ -116,7 +141,11 @@ def live_graph(seconds: float) -> Iterator[tuple[str, str, str]]:
             graph.listener.spin(0.3)
             graph.ages.clear()
             graph.listener.spin(30, lambda: graph.ages["gestures"])
-            yield "gesture node killed", "back after", f"{time.monotonic() - killed:.1f} s, with {len(graph.ages['layout'])} layouts meanwhile"
+            yield (
+                "gesture node killed",
+                "back after",
+                f"{time.monotonic() - killed:.1f} s, with {len(graph.ages['layout'])} layouts meanwhile",
+            )
         with _running(source=plain) as (graph, _):
             yield from (("without RGB", *row) for row in graph.watch(min(seconds, 10)).items() if "layout:" in row[0])
         with _running(source=rig, rate=3) as (graph, _):

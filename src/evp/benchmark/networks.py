@@ -44,9 +44,21 @@ def networks(recordings: list[Recording]) -> Iterator[Row]:
     for device in devices:
         model = GestureModel(ModelFile.load(SHIPPED_MODEL), device)
         most = TokenSettings().most_tokens
-        yield Row(f"shipped gesture network ({device})", f"{most} tokens, its most", _step_seconds(model, Shape(), TokenSettings(), most), _EAGER, eager)
+        yield Row(
+            f"shipped gesture network ({device})",
+            f"{most} tokens, its most",
+            _step_seconds(model, Shape(), TokenSettings(), most),
+            _EAGER,
+            eager,
+        )
         model = GestureModel(exported(paper, recipe.network, recipe.preprocessing, LABELS, {}), device)
-        yield Row(f"paper-size gesture network ({device})", f"{_PAPER_TOKENS} tokens", _step_seconds(model, recipe.network, recipe.preprocessing, _PAPER_TOKENS), _EAGER, eager)
+        yield Row(
+            f"paper-size gesture network ({device})",
+            f"{_PAPER_TOKENS} tokens",
+            _step_seconds(model, recipe.network, recipe.preprocessing, _PAPER_TOKENS),
+            _EAGER,
+            eager,
+        )
 
     _, recipe = read_recipe("layout_paper", [])
     window, large = dense(HD).events[-200_000:], LayoutNetwork(recipe.network, recipe.preprocessing).eval()
@@ -54,10 +66,22 @@ def networks(recordings: list[Recording]) -> Iterator[Row]:
     with torch.inference_mode():
         eager = median_seconds(lambda: large.classifier(large.fields(*inputs), torch.rand(1, 64, 2, 2)))
         rates = ETDF.fit(inputs[1], 64).reshape(64, 64, -1)
-        pairwise = median_seconds(lambda: (rates[:, :, None] * (rates[:, :, None] / rates[:, None]).log() - rates[:, :, None] + rates[:, None]).sum(-1))
-        yield Row("ETDF map", "4,096 patches", median_seconds(lambda: ETDF()(rates)), "KL pair by pair, PyTorch", pairwise)
+        pairwise = median_seconds(
+            lambda: (
+                rates[:, :, None] * (rates[:, :, None] / rates[:, None]).log() - rates[:, :, None] + rates[:, None]
+            ).sum(-1)
+        )
+        yield Row(
+            "ETDF map", "4,096 patches", median_seconds(lambda: ETDF()(rates)), "KL pair by pair, PyTorch", pairwise
+        )
     for device in devices:
-        yield Row(f"events to lines ({device})", "200,000 events, 1280x720", median_seconds(partial(load_detector(device=device), window, HD)), _EAGER, eager)
+        yield Row(
+            f"events to lines ({device})",
+            "200,000 events, 1280x720",
+            median_seconds(partial(load_detector(device=device), window, HD)),
+            _EAGER,
+            eager,
+        )
 
 
 def training(recordings: list[Recording]) -> Iterator[Row]:
@@ -67,8 +91,15 @@ def training(recordings: list[Recording]) -> Iterator[Row]:
         task = make_task(kind, recipe, None, None)
         step = partial(_step, Trainer(task, "cpu"), task.losses(Chance("benchmark"), torch.device("cpu")))
         seconds = median_seconds(step)
-        yield Row(f"training step, {name}", f"batch of {recipe.schedule.batch}, simulated", seconds, "one second", 1.0, f"{recipe.schedule.batch / seconds:.0f} examples/s")
+        yield Row(
+            f"training step, {name}",
+            f"batch of {recipe.schedule.batch}, simulated",
+            seconds,
+            "one second",
+            1.0,
+            f"{recipe.schedule.batch / seconds:.0f} examples/s",
+        )
 
 
 def _step(trainer: Trainer, losses: Iterator[dict[str, Any]]) -> None:
-    trainer.descend(sum(next(losses).values()), 0)  # type: ignore[arg-type]
+    trainer.descend(torch.stack(list(next(losses).values())).sum(), 0)

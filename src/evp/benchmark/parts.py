@@ -24,7 +24,7 @@ from evp.benchmark.inputs import HD, SIZES, Stream, dense, quiet, shaken_room
 from evp.benchmark.timing import Row, event_rate, median_seconds
 from evstream.chance import Chance
 from evstream.codecs.evt3 import Evt3Decoder
-from evstream.codecs.evt3_encoder import Evt3Encoder
+from evstream.codecs.evt3_encoder import Evt3Encoder, Piece
 from evstream.conditioner import ALWAYS_LUX, Conditioner, FilterSettings
 from evstream.events import Events, Size
 from evstream.lens import Lens
@@ -42,19 +42,42 @@ _LIVE = "real time"
 def _paced(part: str, stream: Stream, make: Callable[[], Callable[[Events], Any]]) -> Row:
     packets = stream.packets()
     seconds = median_seconds(lambda: [None for _ in map(make(), packets)])
-    return Row(part, stream.name, seconds, _LIVE, stream.seconds, event_rate(len(stream.events), seconds) if len(stream.events) > 1e6 else "")
+    return Row(
+        part,
+        stream.name,
+        seconds,
+        _LIVE,
+        stream.seconds,
+        event_rate(len(stream.events), seconds) if len(stream.events) > 1e6 else "",
+    )
 
 
 def decoding(recordings: list[Recording]) -> Iterator[Row]:
-    streams = [(stream.name, stream.size, Evt3Encoder().encode(stream.events)) for stream in (dense(HD), quiet(SIZES[2]))]
+    streams = [
+        (stream.name, stream.size, Evt3Encoder().encode(stream.events)) for stream in (dense(HD), quiet(SIZES[2]))
+    ]
     raws = [recording for recording in recordings if recording.format == "RAW EVT3"]
-    streams += [(raw.path.name, raw.size, np.concatenate([piece.words for piece in raw.readings(1 << 20, 4096)])) for raw in raws]  # type: ignore[union-attr]
+    streams += [
+        (
+            raw.path.name,
+            raw.size,
+            np.concatenate([piece.words for piece in raw.readings(1 << 20, 4096) if isinstance(piece, Piece)]),
+        )
+        for raw in raws
+    ]
     for name, size, words in streams:
         packets = [words[first : first + _PACKET_WORDS].tobytes() for first in range(0, len(words), _PACKET_WORDS)]
         seconds = median_seconds(partial(_decode, packets, size))
         note = event_rate(_decode(packets, size), seconds)
         if importlib.util.find_spec("evt3"):
-            yield Row("EVT3 decoding", name, seconds, "evt3 package", median_seconds(partial(_decode_with_package, packets, size)), note)
+            yield Row(
+                "EVT3 decoding",
+                name,
+                seconds,
+                "evt3 package",
+                median_seconds(partial(_decode_with_package, packets, size)),
+                note,
+            )
     yield _paced("EVT3 encoding", dense(HD), lambda: Evt3Encoder().encode)
 
 
@@ -72,7 +95,11 @@ def _decode_with_package(packets: list[bytes], size: Size) -> None:
 def filters(recordings: list[Recording]) -> Iterator[Row]:
     for stream in (quiet(SIZES[0]), dense(HD)):
         yield _paced("filters", stream, lambda: Conditioner(stream.size, FilterSettings()).runs)  # noqa: B023
-    yield _paced("filters, with denoising", dense(HD), lambda: Conditioner(HD, FilterSettings(background_below_lux=ALWAYS_LUX)).runs)
+    yield _paced(
+        "filters, with denoising",
+        dense(HD),
+        lambda: Conditioner(HD, FilterSettings(background_below_lux=ALWAYS_LUX)).runs,
+    )
 
 
 def gestures(recordings: list[Recording]) -> Iterator[Row]:
@@ -88,9 +115,21 @@ def layout(recordings: list[Recording]) -> Iterator[Row]:
     picture, timing = detector.representation(window, HD)
     maps = detector.maps(picture, timing)
     found, tracker, times = detector(window, HD), Tracker(Lens.assumed(HD)), count(0, 33_333)
-    yield Row("voxel grid and ETDF rates", "200,000 events", median_seconds(lambda: detector.representation(window, HD)), period, 1 / 30)
+    yield Row(
+        "voxel grid and ETDF rates",
+        "200,000 events",
+        median_seconds(lambda: detector.representation(window, HD)),
+        period,
+        1 / 30,
+    )
     yield Row("line decoding", "one window", median_seconds(lambda: propose(maps[0])), period, 1 / 30)
-    yield Row("tracking, without a gyro", f"{len(found.lines)} candidates", median_seconds(lambda: tracker.update(next(times), found, 1, 0.5)), period, 1 / 30)
+    yield Row(
+        "tracking, without a gyro",
+        f"{len(found.lines)} candidates",
+        median_seconds(lambda: tracker.update(next(times), found, 1, 0.5)),
+        period,
+        1 / 30,
+    )
     for stream in (*map(dense, SIZES[1:]), quiet(HD)):
         yield _paced("layout, whole", stream, lambda: LayoutEstimator(detector, stream.size).take)  # noqa: B023
 
@@ -106,21 +145,54 @@ def readers(recordings: list[Recording]) -> Iterator[Row]:
         for recording in [*map(open_recording, (raw, npz, bag)), *recordings]:
             total = sum(map(len, recording.events()))
             seconds = median_seconds(lambda: sum(map(len, recording.events())))  # noqa: B023
-            yield Row(f"reading {recording.format}", recording.path.name, seconds, "50 Mev/s", total / 50e6, event_rate(total, seconds))
+            yield Row(
+                f"reading {recording.format}",
+                recording.path.name,
+                seconds,
+                "50 Mev/s",
+                total / 50e6,
+                event_rate(total, seconds),
+            )
 
 
 def simulators(recordings: list[Recording]) -> Iterator[Row]:
-    yield Row("simulating people", "3 s, 128x128", median_seconds(lambda: list(gesture_clips("benchmark", 4))) / 4, _LIVE, CLIP_SECONDS)
-    yield Row("simulating a room", "0.1 s, 640x480", median_seconds(lambda: list(shaken_room(SIZES[2]).samples(0, 100_000))), _LIVE, 0.1, "with building it")
+    yield Row(
+        "simulating people",
+        "3 s, 128x128",
+        median_seconds(lambda: list(gesture_clips("benchmark", 4))) / 4,
+        _LIVE,
+        CLIP_SECONDS,
+    )
+    yield Row(
+        "simulating a room",
+        "0.1 s, 640x480",
+        median_seconds(lambda: list(shaken_room(SIZES[2]).samples(0, 100_000))),
+        _LIVE,
+        0.1,
+        "with building it",
+    )
     chance = Chance("benchmark")
     views = random_views(chance, Textures())
-    yield Row("simulating a training window", "a new view each", median_seconds(lambda: random_window(next(views), chance)), "a period at 30 Hz", 1 / 30)
+    yield Row(
+        "simulating a training window",
+        "a new view each",
+        median_seconds(lambda: random_window(next(views), chance)),
+        "a period at 30 Hz",
+        1 / 30,
+    )
 
 
 def commands(recordings: list[Recording]) -> Iterator[Row]:
     def timed(*command: object) -> float:
         names = (f"out{number}" for number in count())
-        return median_seconds(lambda: subprocess.run([sys.executable, *(str(word).replace("OUT", next(names)) for word in command)], cwd=scratch, check=True, capture_output=True))
+        return median_seconds(
+            lambda: subprocess.run(
+                [sys.executable, *(str(word).replace("OUT", next(names)) for word in command)],
+                cwd=scratch,
+                check=True,
+                capture_output=True,
+            )
+        )
 
     clip = quiet(SIZES[0])
     with tempfile.TemporaryDirectory() as scratch:
@@ -129,6 +201,20 @@ def commands(recordings: list[Recording]) -> Iterator[Row]:
         repeats = (replace(clip.events, t=clip.events.t + round(index * CLIP_SECONDS * 1e6)) for index in range(100))
         write_npz(long := Path(scratch, "hand_clapping/long.npz"), repeats, clip.size)
         imports = timed("-c", "import cv2, numba, onnxruntime")
-        yield Row("start-up of evp run", "100 events", timed("-m", "evp", "run", "short.npz"), "importing its libraries", imports)
-        yield Row("evp run --only gestures", "300 s, 128x128", timed("-m", "evp", "run", long, "--only", "gestures"), _LIVE, 100 * CLIP_SECONDS)
-        yield Row("evp eval", "300 s, 128x128", timed("-m", "evp", "eval", long, "--out", "OUT"), _LIVE, 100 * CLIP_SECONDS)
+        yield Row(
+            "start-up of evp run",
+            "100 events",
+            timed("-m", "evp", "run", "short.npz"),
+            "importing its libraries",
+            imports,
+        )
+        yield Row(
+            "evp run --only gestures",
+            "300 s, 128x128",
+            timed("-m", "evp", "run", long, "--only", "gestures"),
+            _LIVE,
+            100 * CLIP_SECONDS,
+        )
+        yield Row(
+            "evp eval", "300 s, 128x128", timed("-m", "evp", "eval", long, "--out", "OUT"), _LIVE, 100 * CLIP_SECONDS
+        )

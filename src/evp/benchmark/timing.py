@@ -17,7 +17,14 @@ class Row(NamedTuple):
 
     def cells(self) -> list[str]:
         ratio = self.baseline_seconds / self.seconds
-        return [self.part, self.input, f"{self.seconds * 1000:.3g}" if self.seconds < 1 else f"{self.seconds * 1000:.0f}", self.baseline, f"{ratio:.{1 + (ratio < 3)}f}x", self.note]
+        return [
+            self.part,
+            self.input,
+            f"{self.seconds * 1000:.3g}" if self.seconds < 1 else f"{self.seconds * 1000:.0f}",
+            self.baseline,
+            f"{ratio:.{1 + (ratio < 3)}f}x",
+            self.note,
+        ]
 
 
 HEADINGS = ["part", "input", "ms", "baseline", "faster by", "note"]

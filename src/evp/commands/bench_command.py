@@ -14,13 +14,19 @@ from evstream.errors import InputError
 from evstream.extras import require
 from evstream.recordings import Recording, find_recordings, open_recording
 
-_GROUPS = dict.fromkeys(("decoding", "filters", "gestures", "layout", "readers", "simulators", "commands"), "parts") | dict.fromkeys(("networks", "training"), "networks")
+_GROUPS = dict.fromkeys(
+    ("decoding", "filters", "gestures", "layout", "readers", "simulators", "commands"), "parts"
+) | dict.fromkeys(("networks", "training"), "networks")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", nargs="+", choices=[*_GROUPS, "live"], help="default: all but live, which needs ROS")
-    parser.add_argument("--data", nargs="+", type=Path, default=[], metavar="PATH", help="also time the readers on these recordings")
-    parser.add_argument("--seconds", type=shared.between(1.0, 86_400.0), default=20.0, help="for how long to watch the live graph")
+    parser.add_argument(
+        "--data", nargs="+", type=Path, default=[], metavar="PATH", help="also time the readers on these recordings"
+    )
+    parser.add_argument(
+        "--seconds", type=shared.between(1.0, 86_400.0), default=20.0, help="for how long to watch the live graph"
+    )
 
 
 def _print_row(cells: list[str] | tuple[str, ...]) -> None:

@@ -13,19 +13,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-
 from evbridge_ros.camera import find_camera
 from evbridge_ros.parameters import CAMERA, LEGACY, BridgeParameters
 from evlayout_ros.detector import SHIPPED_MODEL as LAYOUT_MODEL
 from evlayout_ros.detector import load_detector
 from evp.parameter_files import Settings, Values, resolved
 from evstream.errors import InputError
+from evstream.learning.model_file import ModelFile
 from evstream.outputs import refuse_existing
 from evstream.recordings import open_recording
 from evstream.resources import cache_folder
 from evt_ros.model import SHIPPED_MODEL as GESTURE_MODEL
 from evt_ros.model import load_model
-from evstream.learning.model_file import ModelFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +53,9 @@ def _settings(listeners: list[str]) -> Settings:
             bridge["rate"] = float(rate)
         except ValueError as error:
             raise InputError(f"rate:= must be a number, not {rate!r}") from error
-    overrides: Values = {node: {"model": path} for node in ("gesture", "layout") if (path := _argument(f"{node}_model"))}
+    overrides: Values = {
+        node: {"model": path} for node in ("gesture", "layout") if (path := _argument(f"{node}_model"))
+    }
     defaults: Values = {"bridge": {"wait_for": " ".join(listeners), "frame_prefix": namespace and f"{namespace}/"}}
     settings = resolved(_argument("params_file"), namespace, defaults, overrides | {"bridge": bridge})
     return replace(settings, use_sim_time=_flag("use_sim_time")) if _argument("use_sim_time") else settings
@@ -88,7 +89,10 @@ def main(options: argparse.Namespace) -> None:
         parent = next(folder for folder in path.parents if folder.exists())
         if not parent.is_dir() or not os.access(parent, os.W_OK):
             raise InputError(f"cannot record to {record}: {parent} is not a folder that may be written to")
-    for node, own, load, shipped in (("gesture", settings.gesture, load_model, GESTURE_MODEL), ("layout", settings.layout, load_detector, LAYOUT_MODEL)):
+    for node, own, load, shipped in (
+        ("gesture", settings.gesture, load_model, GESTURE_MODEL),
+        ("layout", settings.layout, load_detector, LAYOUT_MODEL),
+    ):
         # Running a model takes a second, and the shipped ones need only be whole.
         if node in listeners and (own.model or own.device != "cpu"):
             load(own.model, own.device)
@@ -96,10 +100,18 @@ def main(options: argparse.Namespace) -> None:
             ModelFile.load(shipped)
     bridge = _checked_source(settings.bridge, settings.use_sim_time)
 
-    nodes = {"bridge": asdict(bridge), "gesture": asdict(settings.gesture), "layout": asdict(settings.layout), "recorder": {"bag": record}, "rviz": {}}
+    nodes = {
+        "bridge": asdict(bridge),
+        "gesture": asdict(settings.gesture),
+        "layout": asdict(settings.layout),
+        "recorder": {"bag": record},
+        "rviz": {},
+    }
     # JSON is YAML in which every text is quoted, so no path can turn into a number.
     files = {
-        f"{node}.yaml": json.dumps({"/**": {"ros__parameters": values | {"use_sim_time": settings.use_sim_time}}}, ensure_ascii=False)
+        f"{node}.yaml": json.dumps(
+            {"/**": {"ros__parameters": values | {"use_sim_time": settings.use_sim_time}}}, ensure_ascii=False
+        )
         for node, values in nodes.items()
     }
     folder = cache_folder() / "launch" / hashlib.sha256(str(files).encode()).hexdigest()[:16]

@@ -17,7 +17,6 @@ from evstream.recordings.bag_writer import SensorBagWriter
 from evstream.samples import OTHER_SAMPLES, Sample
 
 
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="IN")
     parser.add_argument("target", type=Path, metavar="OUT", help="an .npz file, or a folder for an MCAP bag")
@@ -31,13 +30,19 @@ def main(options: argparse.Namespace) -> None:
     counts: Counter[type] = Counter()
     with new_output(options.target) as scratch:
         if is_npz:
-            write_npz(scratch, (sample for sample in _counted(recording, counts) if isinstance(sample, Events)), recording.size)
+            write_npz(
+                scratch,
+                (sample for sample in _counted(recording, counts) if isinstance(sample, Events)),
+                recording.size,
+            )
         else:
             with closing(SensorBagWriter(scratch, recording.size, recording.first_time())) as bag:
                 for sample in _counted(recording, counts):
                     bag.add(sample)
     left_out = [f"{counts[kind]} {name}" for kind, name in OTHER_SAMPLES.items() if counts[kind] and is_npz]
-    for warning in recording.warnings + [f"an .npz holds only events, so {', '.join(left_out)} were left out"] * bool(left_out):
+    for warning in recording.warnings + [f"an .npz holds only events, so {', '.join(left_out)} were left out"] * bool(
+        left_out
+    ):
         print(f"warning: {options.source}: {warning}", file=sys.stderr)
     print(f"{options.target}: {counts[Events]} events at {recording.size}")
 

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ from evt_ros.messages import STARTED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, metavar="DIR", help="where the bag and the video go (default: a new evp_demo folder)")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="where the bag and the video go (default: a new evp_demo folder)"
+    )
     parser.add_argument("--offline", action="store_true", help="run the same algorithms in this process, without ROS")
     parser.add_argument("--rviz", action="store_true", help="also start RViz")
 
@@ -50,12 +53,26 @@ def _over_ros(bag: Path, video_path: Path, log_path: Path, with_rviz: bool) -> N
         origin[:] = origin or [nanoseconds(message.header.stamp)]
         return (nanoseconds(message.header.stamp) - origin[0]) / 1e9
 
-    with private_listener() as listener, closing(Video(video_path, ["layout", "gestures"])) as video, log_path.open("w") as log:
-        listener.subscribe(topics.GESTURE_EVENTS, lambda own: narrator.gesture(seconds(own), own.label, own.state == STARTED, own.score))
-        listener.subscribe(topics.WIREFRAME, lambda own: narrator.layout(seconds(own), (line.kind for line in own.lines)))
+    def show(panel: str, image: Any) -> None:
+        video.show(panel, image.data.reshape(image.height, image.width, 3), seconds(image))
+
+    with (
+        private_listener() as listener,
+        closing(Video(video_path, ["layout", "gestures"])) as video,
+        log_path.open("w") as log,
+    ):
+        listener.subscribe(
+            topics.GESTURE_EVENTS,
+            lambda own: narrator.gesture(seconds(own), own.label, own.state == STARTED, own.score),
+        )
+        listener.subscribe(
+            topics.WIREFRAME, lambda own: narrator.layout(seconds(own), (line.kind for line in own.lines))
+        )
         for panel, topic in (("layout", topics.LAYOUT_IMAGE), ("gestures", topics.GESTURE_IMAGE)):
-            listener.subscribe(topic, lambda own, panel=panel: video.show(panel, own.data.reshape(own.height, own.width, 3), seconds(own)), 10)  # type: ignore[misc]
-        print("Starting the bridge, gesture and layout nodes. The first time, they compile for a minute ...", flush=True)
+            listener.subscribe(topic, partial(show, panel), 10)
+        print(
+            "Starting the bridge, gesture and layout nodes. The first time, they compile for a minute ...", flush=True
+        )
         with launched({"source": "demo", "record": bag, "rviz": with_rviz}, log) as launch:
             try:
                 listener.follow_replay(launch)

@@ -26,12 +26,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help="recordings, or folders of them")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.html and metrics.json")
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--live", dest="mode", action="store_const", const="live", default="offline", help="play through the launch file, on a private domain")
-    mode.add_argument("--stored", dest="mode", action="store_const", const="stored", help="score the results that the bags already hold")
+    mode.add_argument(
+        "--live",
+        dest="mode",
+        action="store_const",
+        const="live",
+        default="offline",
+        help="play through the launch file, on a private domain",
+    )
+    mode.add_argument(
+        "--stored",
+        dest="mode",
+        action="store_const",
+        const="stored",
+        help="score the results that the bags already hold",
+    )
     parser.add_argument("--rate", type=shared.between(0.01, 100.0), default=1.0, help="the speed of --live")
     parser.add_argument("--jobs", type=shared.between(1, 256), default=1, help="recordings at a time")
     parser.add_argument("--baseline", type=Path, metavar="DIR", help="an earlier run to compare with")
-    parser.add_argument("--require", action="append", default=[], metavar="TEST", help="such as 'gestures.recall>=90' or 'layout.sAP>=baseline'")
+    parser.add_argument(
+        "--require",
+        action="append",
+        default=[],
+        metavar="TEST",
+        help="such as 'gestures.recall>=90' or 'layout.sAP>=baseline'",
+    )
     shared.add_perception(parser)
 
 
@@ -41,23 +60,30 @@ def main(options: argparse.Namespace) -> int:
         raise InputError("--require compares with a baseline, so --baseline is needed")
     baseline = read_baseline(options.baseline) if options.baseline else {}
     metrics_path, report_path = options.out / "metrics.json", options.out / "report.html"
-    refuse_existing(metrics_path), refuse_existing(report_path)
+    refuse_existing(metrics_path)
+    refuse_existing(report_path)
     if options.mode == "live":
         require_ros()
     costs = {"gestures": gesture_model(settings.gesture.model, settings.gesture.device).cost}
-    costs["layout"] = {} if options.only == "gestures" else layout_detector(settings.layout.model, settings.layout.device).cost
+    costs["layout"] = (
+        {} if options.only == "gestures" else layout_detector(settings.layout.model, settings.layout.device).cost
+    )
     paths = list({path.resolve(): path for given in options.data for path in find_recordings(given)}.values())
     if not paths:
         raise InputError(f"there are no recordings in {', '.join(map(str, options.data))}")
     options.out.mkdir(parents=True, exist_ok=True)
 
     job = Job(options.mode, settings, options.only, options.topic, options.params_file, options.rate)
-    outcomes = [outcome for _, outcome in zip(Progress("recordings", paths), _outcomes(job, paths, options.jobs), strict=True)]
+    outcomes = [
+        outcome for _, outcome in zip(Progress("recordings", paths), _outcomes(job, paths, options.jobs), strict=True)
+    ]
     totals = Totals(outcomes)
     metrics = summarise(options.mode, outcomes, totals, costs)
     metrics["requirements"] = [requirement.check(metrics, baseline) for requirement in requirements]
     metrics["baseline"] = dict(changes(metrics, baseline))
-    other_data = baseline and sorted(Path(own["path"]).name for own in baseline["recordings"]) != sorted(path.name for path in paths)
+    other_data = baseline and sorted(Path(own["path"]).name for own in baseline["recordings"]) != sorted(
+        path.name for path in paths
+    )
     metrics["notes"] = ["The baseline was measured on other recordings"] * bool(other_data)
     metrics_path.write_text(json.dumps(metrics, indent=1))
     report_path.write_text(report(metrics, outcomes, totals, options.topic), "utf-8", "replace")

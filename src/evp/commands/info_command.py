@@ -15,7 +15,6 @@ from evstream.recordings import Recording, open_recording
 from evstream.samples import OTHER_SAMPLES, Calibration
 
 
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or .evmodel files")
     shared.add_topic(parser)
@@ -25,7 +24,11 @@ def main(options: argparse.Namespace) -> int:
     status = 0
     for path in options.paths:
         try:
-            facts = _model(ModelFile.load(path)) if path.suffix == ".evmodel" else _recording(open_recording(path, options.topic))
+            facts = (
+                _model(ModelFile.load(path))
+                if path.suffix == ".evmodel"
+                else _recording(open_recording(path, options.topic))
+            )
             print(yaml.safe_dump({str(path): facts}, sort_keys=False, allow_unicode=True, width=110), end="")
         except InputError as error:
             print(f"error: {error}", file=sys.stderr)
@@ -56,4 +59,8 @@ def _recording(recording: Recording) -> dict[str, object]:
         "events per second": round(counts[Events] * 1e6 / max(last - first, 1)),
         "calibrated": is_calibrated,
     }
-    return facts | {name: counts[kind] for kind, name in OTHER_SAMPLES.items() if counts[kind]} | ({"warnings": recording.warnings} if recording.warnings else {})
+    return (
+        facts
+        | {name: counts[kind] for kind, name in OTHER_SAMPLES.items() if counts[kind]}
+        | ({"warnings": recording.warnings} if recording.warnings else {})
+    )

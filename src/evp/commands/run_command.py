@@ -24,7 +24,9 @@ Writer = Callable[[OfflineRun, Any], None]
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recordings", nargs="+", type=Path, metavar="RECORDING")
     parser.add_argument("--jsonl", type=Path, metavar="FILE", help="write a line per result; - for standard output")
-    parser.add_argument("--bag", type=Path, metavar="DIR", help="write the sensors and results as a bag, or one per recording")
+    parser.add_argument(
+        "--bag", type=Path, metavar="DIR", help="write the sensors and results as a bag, or one per recording"
+    )
     parser.add_argument("--video", type=Path, metavar="FILE", help="write the overlays as .mp4 or .avi")
     shared.add_perception(parser)
 
@@ -43,10 +45,16 @@ def main(options: argparse.Namespace) -> int:
         writers: list[Writer] = []
         to_standard_output = str(options.jsonl) == "-"
         if options.jsonl:
-            file = sys.stdout if to_standard_output else outputs.enter_context(outputs.enter_context(new_output(options.jsonl)).open("w"))
+            file = (
+                sys.stdout
+                if to_standard_output
+                else outputs.enter_context(outputs.enter_context(new_output(options.jsonl)).open("w"))
+            )
             writers.append(partial(write_json_lines, file))
         panels = [options.only] if options.only else ["layout", "gestures"]
-        video = options.video and outputs.enter_context(closing(Video(outputs.enter_context(new_output(options.video)), panels)))
+        video = options.video and outputs.enter_context(
+            closing(Video(outputs.enter_context(new_output(options.video)), panels))
+        )
         bags = options.bag and outputs.enter_context(new_output(options.bag))
         for number, recording in enumerate(runs, 1):
             run = OfflineRun(recording, settings, options.only)
@@ -72,7 +80,13 @@ def _run(run: OfflineRun, writers: list[Writer], bag: Path | None, narrated: boo
             print(recording.path)
             writers = [*writers, partial(narrate, narrator)]
         if bag:
-            writers = [*writers, partial(write_bag, stack.enter_context(closing(SensorBagWriter(bag, recording.size, recording.first_time()))))]
+            writers = [
+                *writers,
+                partial(
+                    write_bag,
+                    stack.enter_context(closing(SensorBagWriter(bag, recording.size, recording.first_time()))),
+                ),
+            ]
         for item in run:
             for write in writers:
                 write(run, item)

@@ -25,15 +25,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     room = scene("room", "a bag of a camera moving in a room, with all sensors and /truth/layout", Size(640, 360))
     room.add_argument("--motion", choices=MOTIONS, default="hand")
     clips = scene("gesture-clips", "a folder per gesture, of clips from the same ranges as training", Size(128, 128))
-    clips.add_argument("--like-dvs128", action="store_true", help="framed as in DVS128 Gesture, with mild noise and true polarity")
-    windows = scene("room-windows", "single windows of many rooms, with labels.json; by default from the same ranges as training", Size(1280, 720))
-    windows.add_argument("--milliseconds", type=shared.between(0.1, 100.0), help="with --turn-rate: each window's length (default: 10)")
+    clips.add_argument(
+        "--like-dvs128", action="store_true", help="framed as in DVS128 Gesture, with mild noise and true polarity"
+    )
+    windows = scene(
+        "room-windows",
+        "single windows of many rooms, with labels.json; by default from the same ranges as training",
+        Size(1280, 720),
+    )
+    windows.add_argument(
+        "--milliseconds", type=shared.between(0.1, 100.0), help="with --turn-rate: each window's length (default: 10)"
+    )
     for own, seconds in ((people, 20.0), (room, 3.0)):
         own.add_argument("--seconds", type=shared.between(0.1, 86_400.0), default=seconds, help="default: %(default)s")
     for own, turn_rate in ((room, 2.0), (windows, None)):
         own.add_argument("--turn-rate", type=shared.between(0.0, 20.0), default=turn_rate, metavar="RAD/S")
         own.add_argument("--lux", type=shared.between(1.0, 100_000.0), default=300.0, help="default: %(default)s")
-        own.add_argument("--scenery", type=Path, metavar="DIR", help="photographed textures; only those that training leaves out are used")
+        own.add_argument(
+            "--scenery",
+            type=Path,
+            metavar="DIR",
+            help="photographed textures; only those that training leaves out are used",
+        )
     for own in (clips, windows):
         own.add_argument("--count", type=shared.between(1, 1_000_000), default=100, help="default: %(default)s")
 

@@ -23,12 +23,30 @@ _FEWEST, _MOST = 3, 50
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("label", help="a new gesture's name, a built-in one to adapt, or none for what should be ignored")
-    parser.add_argument("recordings", nargs="+", type=Path, metavar="RECORDING", help="three to five, of a few seconds each; or a folder")
+    parser.add_argument(
+        "label", help="a new gesture's name, a built-in one to adapt, or none for what should be ignored"
+    )
+    parser.add_argument(
+        "recordings",
+        nargs="+",
+        type=Path,
+        metavar="RECORDING",
+        help="three to five, of a few seconds each; or a folder",
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE")
-    parser.add_argument("--model", type=Path, default=SHIPPED_MODEL, metavar="FILE", help="the model to teach (default: the shipped one)")
-    parser.add_argument("--params-file", default="", metavar="FILE", help="for a rotated or mirrored camera, or a region of interest")
-    parser.add_argument("--minutes", type=shared.between(0.01, 60.0), default=1.3, help="time for learning (default: %(default)s)")
+    parser.add_argument(
+        "--model",
+        type=Path,
+        default=SHIPPED_MODEL,
+        metavar="FILE",
+        help="the model to teach (default: the shipped one)",
+    )
+    parser.add_argument(
+        "--params-file", default="", metavar="FILE", help="for a rotated or mirrored camera, or a region of interest"
+    )
+    parser.add_argument(
+        "--minutes", type=shared.between(0.01, 60.0), default=1.3, help="time for learning (default: %(default)s)"
+    )
     shared.add_topic(parser)
 
 
@@ -48,17 +66,29 @@ def main(options: argparse.Namespace) -> int:
         base = ModelFile.load(options.model, TASK)
         task = TeachingTask(base, label, [lesson_from(recording, settings) for recording in recordings][:-1])
         old = GestureModel(base)
-        answers = Counter(name for recording in taught for name in set(_labels(old, recording, settings)) if name != label)
+        answers = Counter(
+            name for recording in taught for name in set(_labels(old, recording, settings)) if name != label
+        )
         for name, count in answers.items():
             if count * 2 >= len(taught):
-                print(f"warning: {label} resembles {name}, which starts in {count} of {len(taught)} recordings; they may be confused", file=sys.stderr)
+                print(
+                    f"warning: {label} resembles {name}, which starts in {count} of {len(taught)} recordings",
+                    file=sys.stderr,
+                )
         Trainer(task, "cpu").run(options.minutes)
         model = task.model_file({"label": label, "recordings": len(taught)})
         before, after = (_labels(own, left_out, settings) for own in (old, GestureModel(model)))
         replace(model, metrics=model.metrics | {"left_out": {"before": before, "after": after}}).save(scratch)
-    print(f"On {left_out.path.name}, which was left out, the model found {', '.join(before) or 'nothing'} before and {', '.join(after) or 'nothing'} now.")
+    print(
+        f"On {left_out.path.name}, which was left out, the model found "
+        f"{', '.join(before) or 'nothing'} before and {', '.join(after) or 'nothing'} now."
+    )
     worked = set(after) == {label} - {"none"}
-    print(f"It worked. Use it with gesture_model:={options.out}" if worked else "That is not right yet. More recordings, or more --minutes, should help.")
+    print(
+        f"It worked. Use it with gesture_model:={options.out}"
+        if worked
+        else "That is not right yet. More recordings, or more --minutes, should help."
+    )
     return 0
 
 

@@ -19,12 +19,22 @@ from evstream.outputs import new_output, refuse_existing
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recipe", help="a YAML file, or the name of one in config/recipes")
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the model to write; FILE.checkpoint lets the same command resume")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="the model to write; FILE.checkpoint lets the same command resume",
+    )
     parser.add_argument("--data", type=Path, metavar="DIR", help="the data set, for a recipe that needs one")
     parser.add_argument("--scenery", type=Path, metavar="DIR", help="photographed textures for simulated rooms")
     parser.add_argument("--from", dest="start", type=Path, metavar="MODEL", help="start from this model's weights")
-    parser.add_argument("--minutes", type=shared.between(1e-3, 1e7), default=float("inf"), help="fit the schedule into this time")
-    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="change a setting, such as network.latents=32")
+    parser.add_argument(
+        "--minutes", type=shared.between(1e-3, 1e7), default=float("inf"), help="fit the schedule into this time"
+    )
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="change a setting, such as network.latents=32"
+    )
     parser.add_argument("--device", choices=("cpu", "cuda"), help="default: a GPU if there is one")
 
 

@@ -26,23 +26,62 @@ def timeline(outcome: Outcome) -> Markup:
     rows: list[tuple[str, list[Markup]]] = []
     wrong = {mistake.t for mistake in outcome.mistakes}
     if outcome.intervals is not None:
-        rows.append(("truth", [part for own in outcome.intervals if own.label != NONE for part in bar(*own, 0, "truth")]))
+        rows.append(
+            ("truth", [part for own in outcome.intervals if own.label != NONE for part in bar(*own, 0, "truth")])
+        )
     if outcome.intervals is not None or outcome.detections:
         y, plain = 22 * len(rows), "truth" if outcome.intervals is None else "right"
-        rows.append(("found", [part for own in outcome.detections for part in bar(*own[:3], y, "wrong" if own.start in wrong else plain)]))
+        rows.append(
+            (
+                "found",
+                [
+                    part
+                    for own in outcome.detections
+                    for part in bar(*own[:3], y, "wrong" if own.start in wrong else plain)
+                ],
+            )
+        )
     if outcome.line_counts:
         most, y = max(1, *(count for _, count in outcome.line_counts)), 22 * len(rows) + 18
-        points = [*outcome.line_counts[:: len(outcome.line_counts) // _MOST_POINTS + 1], (outcome.last, outcome.line_counts[-1][1])]
-        rows.append((f"{most} lines", [tag("polyline", points=" ".join(f"{x_of(t)},{y - 16 * count / most:.1f}" for t, count in points), class_="curve")]))
+        points = [
+            *outcome.line_counts[:: len(outcome.line_counts) // _MOST_POINTS + 1],
+            (outcome.last, outcome.line_counts[-1][1]),
+        ]
+        rows.append(
+            (
+                f"{most} lines",
+                [
+                    tag(
+                        "polyline",
+                        points=" ".join(f"{x_of(t)},{y - 16 * count / most:.1f}" for t, count in points),
+                        class_="curve",
+                    )
+                ],
+            )
+        )
     names = [tag("text", name, x=0, y=22 * index + 13) for index, (name, _) in enumerate(rows)]
     height = 22 * len(rows) + 12
-    axis = [tag("text", "0 s", x=_MARGIN, y=height - 1), tag("text", f"{outcome.seconds:.3g} s", x=_WIDTH, y=height - 1, text_anchor="end")]
-    return tag("svg", *names, *(part for _, parts in rows for part in parts), *axis, viewBox=f"0 0 {_WIDTH} {height}", class_="timeline")
+    axis = [
+        tag("text", "0 s", x=_MARGIN, y=height - 1),
+        tag("text", f"{outcome.seconds:.3g} s", x=_WIDTH, y=height - 1, text_anchor="end"),
+    ]
+    return tag(
+        "svg",
+        *names,
+        *(part for _, parts in rows for part in parts),
+        *axis,
+        viewBox=f"0 0 {_WIDTH} {height}",
+        class_="timeline",
+    )
 
 
 def precision_recall(title: str, recall: np.ndarray, precision: np.ndarray) -> Markup:
     kept = np.unique(np.linspace(0, len(recall) - 1, min(len(recall), _MOST_POINTS)).astype(int))
-    corners = [(0.0, precision[0]), *zip(recall[kept], precision[kept], strict=True), (recall[-1], 0.0)] if len(recall) else []
+    corners = (
+        [(0.0, precision[0]), *zip(recall[kept], precision[kept], strict=True), (recall[-1], 0.0)]
+        if len(recall)
+        else []
+    )
     parts = [
         tag("rect", x=30, y=22, width=140, height=140, class_="frame"),
         tag("polyline", points=" ".join(f"{30 + 140 * x:.1f},{162 - 140 * y:.1f}" for x, y in corners), class_="curve"),

@@ -11,7 +11,7 @@ import numpy as np
 from evt_ros.label_files import Interval
 from evt_ros.labels import NONE
 
-_EARLY_US, _LATE_US = 300_000, 500_000  # A start counts for a label from this much before it to this much after.
+_EARLY_US, _LATE_US = (300_000, 500_000)  # A start counts for a label from this much before it to this much after.
 
 
 class Detection(NamedTuple):
@@ -55,9 +55,16 @@ class GestureTally:
             "precision": rate(hits, starts),
             "recall": rate(hits, self.clips["gestures"]),
             "time_to_detection_ms": spread(self.delays_ms),
-            "false_per_hour": {"value": round((starts - hits) / self.seconds * 3600, 2) if self.seconds else None, "count": starts - hits, "hours": round(self.seconds / 3600, 4)},
+            "false_per_hour": {
+                "value": round((starts - hits) / self.seconds * 3600, 2) if self.seconds else None,
+                "count": starts - hits,
+                "hours": round(self.seconds / 3600, 4),
+            },
             "per_label": {label: rate(self.clips[f"top {label}"], self.clips[f"scored {label}"]) for label in labels},
-            "confusion": {label: {found: count for (truth, found), count in sorted(self.confusion.items()) if truth == label} for label in labels},
+            "confusion": {
+                label: {found: count for (truth, found), count in sorted(self.confusion.items()) if truth == label}
+                for label in labels
+            },
         }
 
 
@@ -70,7 +77,11 @@ def spread(values: Sequence[float]) -> dict[str, Any]:
     """The value is the median."""
     if not len(values):
         return {"value": None, "of": 0}
-    return {"value": round(float(np.median(values)), 2), "p99": round(float(np.quantile(values, 0.99)), 2), "of": len(values)}
+    return {
+        "value": round(float(np.median(values)), 2),
+        "p99": round(float(np.quantile(values, 0.99)), 2),
+        "of": len(values),
+    }
 
 
 class GestureLog:
@@ -99,13 +110,23 @@ class GestureLog:
         hits: set[int] = set()
         for truth in intervals:
             near = np.flatnonzero((starts >= truth.start - _EARLY_US) & (starts <= truth.end + _LATE_US))
-            hit = next((index for index in near if self.detections[index].label == truth.label and index not in hits), None)
-            inside = [self.detections[index].label for index in near if index == hit or truth.start <= starts[index] <= truth.end]
+            hit = next(
+                (index for index in near if self.detections[index].label == truth.label and index not in hits), None
+            )
+            inside = [
+                self.detections[index].label
+                for index in near
+                if index == hit or truth.start <= starts[index] <= truth.end
+            ]
             tally.confusion[truth.label, inside[0] if inside else NONE] += 1
-            tally.clips.update(all=1, right=int(set(inside) == {truth.label} - {NONE}), gestures=int(truth.label != NONE))
+            tally.clips.update(
+                all=1, right=int(set(inside) == {truth.label} - {NONE}), gestures=int(truth.label != NONE)
+            )
             if top := self._top_label(truth, any(own.label == NONE for own in intervals)):
                 is_top = int(top == truth.label)
-                tally.clips.update({"scored": 1, "top": is_top, f"scored {truth.label}": 1, f"top {truth.label}": is_top})
+                tally.clips.update(
+                    {"scored": 1, "top": is_top, f"scored {truth.label}": 1, f"top {truth.label}": is_top}
+                )
             if hit is not None:
                 hits.add(int(hit))
                 tally.delays_ms.append(max(starts[hit] - truth.start, 0) / 1000)
@@ -114,7 +135,9 @@ class GestureLog:
         for index, detection in enumerate(self.detections):
             tally.ranked.append((detection.score, index in hits))
             if index not in hits:
-                label = next((own.label for own in intervals if own.start <= detection.start <= own.end + _LATE_US), NONE)
+                label = next(
+                    (own.label for own in intervals if own.start <= detection.start <= own.end + _LATE_US), NONE
+                )
                 kind = "false" if label == NONE else "repeated" if label == detection.label else "wrong"
                 mistakes.append(Mistake(kind, detection.start, label, detection.label, detection.score))
         return tally, mistakes
@@ -124,6 +147,8 @@ class GestureLog:
         if not self._labels:
             return ""
         times = np.frombuffer(self._times, np.int64)
-        rows = np.frombuffer(self._scores, np.float16).reshape(len(times), -1)[(times >= truth.start) & (times <= truth.end + 50_000)]
+        rows = np.frombuffer(self._scores, np.float16).reshape(len(times), -1)[
+            (times >= truth.start) & (times <= truth.end + 50_000)
+        ]
         totals = rows.sum(0, dtype=float) * [may_be_none or label != NONE for label in self._labels]
         return self._labels[totals.argmax()] if totals.any() else NONE

@@ -46,8 +46,8 @@ class LayoutTally:
     overall: LayoutScore = field(default_factory=LayoutScore)
     sliced: dict[tuple[str, int], LayoutScore] = field(default_factory=lambda: defaultdict(LayoutScore))
     counts: Counter[str] = field(default_factory=Counter)
-    offsets: array = field(default_factory=lambda: array("f"))  # type: ignore[type-arg]
-    wall_errors: array = field(default_factory=lambda: array("f"))  # type: ignore[type-arg]
+    offsets: array = field(default_factory=lambda: array("f"))
+    wall_errors: array = field(default_factory=lambda: array("f"))
 
     def add(self, other: "LayoutTally") -> None:
         self.overall.merge(other.overall)
@@ -64,28 +64,48 @@ class LayoutTally:
         return _precisions(score) | {
             "recall": rate(counts["found"], counts["true"]),
             "precision": rate(counts["found"], counts["shown"]),
-            "false_structure_per_window": {"value": round(counts["false structure"] / max(score.pictures, 1), 2), "of": score.pictures},
+            "false_structure_per_window": {
+                "value": round(counts["false structure"] / max(score.pictures, 1), 2),
+                "of": score.pictures,
+            },
             "line_offset_px": spread(self.offsets),
             "wall_distance_error_percent": spread(self.wall_errors),
-            "id_switches_per_10s": {"value": round(10 * counts["switches"] / seconds, 2) if seconds else None, "count": counts["switches"], "line_seconds": round(seconds, 1)},
+            "id_switches_per_10s": {
+                "value": round(10 * counts["switches"] / seconds, 2) if seconds else None,
+                "count": counts["switches"],
+                "line_seconds": round(seconds, 1),
+            },
             "per_kind": {
-                kind: {f"{threshold:g}": score.mean((kind,), threshold) for threshold in thresholds} | {"of": score.rankings[kind, thresholds[0]].truths}
+                kind: {f"{threshold:g}": score.mean((kind,), threshold) for threshold in thresholds}
+                | {"of": score.rankings[kind, thresholds[0]].truths}
                 for kind, thresholds in kinds.items()
             },
             "slices": {
-                name: {_slice_name(name, index): _precisions(self.sliced[own, index]) | {"id_switches": counts[f"switches {name} {index}"]} for own, index in sorted(self.sliced) if own == name}
+                name: {
+                    _slice_name(name, index): _precisions(self.sliced[own, index])
+                    | {"id_switches": counts[f"switches {name} {index}"]}
+                    for own, index in sorted(self.sliced)
+                    if own == name
+                }
                 for name in SLICES
             },
         }
 
 
 def _precisions(score: LayoutScore) -> dict[str, Any]:
-    return {name: {"value": score.mean(kinds), "of": score.pictures} for name, kinds in (("sAP", LINE_KINDS), ("jAP", JUNCTION_KINDS))}
+    return {
+        name: {"value": score.mean(kinds), "of": score.pictures}
+        for name, kinds in (("sAP", LINE_KINDS), ("jAP", JUNCTION_KINDS))
+    }
 
 
 def _slice_name(name: str, index: int) -> str:
     edges, unit = SLICES[name]
-    return f"{edges[-1]:g} {unit} and more" if index == len(edges) else f"{(0, *edges)[index]:g} to {edges[index]:g} {unit}"
+    return (
+        f"{edges[-1]:g} {unit} and more"
+        if index == len(edges)
+        else f"{(0, *edges)[index]:g} to {edges[index]:g} {unit}"
+    )
 
 
 class LayoutLog:
@@ -126,7 +146,11 @@ class LayoutLog:
         candidates = found.candidates if truth.has_junctions else found.candidates.without_junctions()
         own = LayoutScore()
         own.add(candidates, truth.wireframe, self._size)
-        slices = [(name, bisect.bisect(SLICES[name][0], value)) for name, value in (found.conditions | truth.conditions).items() if name in SLICES]
+        slices = [
+            (name, bisect.bisect(SLICES[name][0], value))
+            for name, value in (found.conditions | truth.conditions).items()
+            if name in SLICES
+        ]
         for score in (self.tally.overall, *(self.tally.sliced[key] for key in slices)):
             score.merge(own)
         self._judge_shown(found, truth, slices)
@@ -134,7 +158,9 @@ class LayoutLog:
     def _judge_shown(self, found: Found, truth: TrueLayout, slices: list[tuple[str, int]]) -> None:
         shown, true, counts = found.shown.wireframe, truth.wireframe, self.tally.counts
         scale = SCORING_SIDE / np.array(self._size)
-        distances = np.where(shown.line_kinds[:, None] == true.line_kinds, end_distances(shown.lines * scale, true.lines * scale), np.inf)
+        distances = np.where(
+            shown.line_kinds[:, None] == true.line_kinds, end_distances(shown.lines * scale, true.lines * scale), np.inf
+        )
         pairs: dict[int, int] = {}
         for row, column in zip(*np.unravel_index(np.argsort(distances, axis=None), distances.shape), strict=True):
             if distances[row, column] <= LINE_THRESHOLDS[-1] and column not in pairs and row not in pairs.values():
@@ -142,18 +168,31 @@ class LayoutLog:
         false = np.delete(shown.line_kinds, list(pairs.values()))
         # A plain list of lines names only the room's structure, so a door that is found is not held against it.
         false = false if truth.has_junctions else false[(false < _STRUCTURE) | np.isin(false, true.line_kinds)]
-        counts.update({"true": len(true.lines), "found": len(pairs), "shown": len(pairs) + len(false), "false structure": int((false < _STRUCTURE).sum())})
+        counts.update(
+            {
+                "true": len(true.lines),
+                "found": len(pairs),
+                "shown": len(pairs) + len(false),
+                "false structure": int((false < _STRUCTURE).sum()),
+            }
+        )
         for column, row in pairs.items():
             (start, end), id = shown.lines[row], found.shown.line_ids[row]
             normal = (end - start)[::-1] * (1, -1) / (np.linalg.norm(end - start) + 1e-9)
             self.tally.offsets.extend(np.abs((true.lines[column] - start) @ normal))
-            if truth.line_ids is not None and 0 < (metres := truth.walls.get(truth.line_ids[column], 0)) <= _WALL_METRES and id in found.walls:
+            if (
+                truth.line_ids is not None
+                and 0 < (metres := truth.walls.get(truth.line_ids[column], 0)) <= _WALL_METRES
+                and id in found.walls
+            ):
                 self.tally.wall_errors.append(100 * abs(found.walls[id] / metres - 1))
         self._follow_ids(found, truth, pairs, slices)
         if errors := len(true.lines) - len(pairs) + len(false):
             self.worst = sorted([*self.worst, BadLayout(errors, truth.t, true, shown)], key=lambda bad: -bad.errors)[:2]
 
-    def _follow_ids(self, found: Found, truth: TrueLayout, pairs: dict[int, int], slices: list[tuple[str, int]]) -> None:
+    def _follow_ids(
+        self, found: Found, truth: TrueLayout, pairs: dict[int, int], slices: list[tuple[str, int]]
+    ) -> None:
         """A switch is a true line that stays in view and is found again under another id."""
         previous, self._previous = self._previous, truth
         if truth.line_ids is None:

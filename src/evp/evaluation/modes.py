@@ -4,9 +4,9 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,9 @@ from evstream.health import Health
 from evstream.messages import topics
 from evstream.messages.common import Topic
 from evstream.messages.serialisation import deserialise, header_stamp
+from evstream.recordings import open_recording
 from evstream.recordings.bag_storage import BagStorage
 from evstream.recordings.bag_writer import BagWriter
-from evstream.recordings import open_recording
 from evstream.samples import Annotation
 from evt_ros.recogniser import Reading
 
@@ -50,7 +50,9 @@ def evaluate(job: Job, path: Path) -> Outcome:
         labels = gesture_model(job.settings.gesture.model, job.settings.gesture.device).labels
         truth = Truth(recording, labels, _indexes)
         # Where only one task has labels, the other would only take time.
-        labelled = {task for task, has in (("gestures", truth.intervals is not None), ("layout", truth.has_layouts)) if has}
+        labelled = {
+            task for task, has in (("gestures", truth.intervals is not None), ("layout", truth.has_layouts)) if has
+        }
         session = Session(recording, truth, {job.only} if job.only else labelled or {"gestures", "layout"}, labels)
         {"offline": _offline, "live": _live, "stored": _stored}[job.mode](job, session)
         return session.finish()
@@ -62,9 +64,15 @@ def evaluate(job: Job, path: Path) -> Outcome:
 
 def _found(estimator: LayoutEstimator, estimate: Estimate) -> Found:
     placement, window = estimate.placement, estimator.window
-    walls = dict(zip(estimate.tracked.line_ids[placement.wall_lines].tolist(), placement.distances.tolist(), strict=True)) if placement else {}
+    walls = (
+        dict(zip(estimate.tracked.line_ids[placement.wall_lines].tolist(), placement.distances.tolist(), strict=True))
+        if placement
+        else {}
+    )
     length = {"window_ms": float(window.t[-1] - window.t[0]) / 1000} if len(window) else {}
-    return Found(estimate.t, estimate.tracked, estimator.tracker.at(estimate.t, hidden_too=True).wireframe, walls, length)
+    return Found(
+        estimate.t, estimate.tracked, estimator.tracker.at(estimate.t, hidden_too=True).wireframe, walls, length
+    )
 
 
 def _offline(job: Job, session: Session) -> None:
@@ -79,7 +87,13 @@ def _offline(job: Job, session: Session) -> None:
     for item in run:
         if isinstance(item, Reading):
             assert run.recogniser
-            work.update({"gesture windows": 1, "active windows": int(len(item.window.tokens) > 0), "tokens": len(item.window.tokens)})
+            work.update(
+                {
+                    "gesture windows": 1,
+                    "active windows": int(len(item.window.tokens) > 0),
+                    "tokens": len(item.window.tokens),
+                }
+            )
             session.gestures.scores(item.window.end, run.recogniser.model.labels, item.scores)
             for gesture in item.changes:
                 session.gestures.change(gesture.t, gesture.label, gesture.started, gesture.score)
@@ -100,7 +114,15 @@ def _offline(job: Job, session: Session) -> None:
 
 def _stored(job: Job, session: Session) -> None:
     types = getattr(session.recording, "types", {})
-    present = {task for task, topic in (("gestures", topics.GESTURE_SCORES), ("gestures", topics.GESTURE_EVENTS), ("layout", topics.WIREFRAME)) if any(name.endswith(topic.name) for name in types)}
+    present = {
+        task
+        for task, topic in (
+            ("gestures", topics.GESTURE_SCORES),
+            ("gestures", topics.GESTURE_EVENTS),
+            ("layout", topics.WIREFRAME),
+        )
+        if any(name.endswith(topic.name) for name in types)
+    }
     if not present & session.tasks:
         raise InputError(f"{session.recording.path} holds no results of ours for {' or '.join(sorted(session.tasks))}")
     session.tasks &= present
@@ -115,10 +137,17 @@ def _live(job: Job, session: Session) -> None:
     """Results wait in a scratch bag, and are scored once the nodes no longer need the cores."""
     outputs = {"gestures": (topics.GESTURE_EVENTS, topics.GESTURE_SCORES), "layout": (topics.WIREFRAME,)}
     arguments = {
-        "source": session.recording.path.absolute(), "bag_topic": job.topic, "rate": job.rate, "loop": False, "params_file": job.params_file,
-        "gesture": "gestures" in session.tasks, "layout": "layout" in session.tasks, "use_sim_time": False,
-        "gesture_model": job.settings.gesture.model, "layout_model": job.settings.layout.model,
-    }  # fmt: skip
+        "source": session.recording.path.absolute(),
+        "bag_topic": job.topic,
+        "rate": job.rate,
+        "loop": False,
+        "params_file": job.params_file,
+        "gesture": "gestures" in session.tasks,
+        "layout": "layout" in session.tasks,
+        "use_sim_time": False,
+        "gesture_model": job.settings.gesture.model,
+        "layout_model": job.settings.layout.model,
+    }
     with tempfile.TemporaryDirectory() as scratch, private_listener() as listener:
         with closing(BagWriter(Path(scratch, "results"))) as bag, Path(scratch, "log").open("w") as log:
 
@@ -134,8 +163,13 @@ def _live(job: Job, session: Session) -> None:
                 listener.follow_replay(launch)
                 listener.spin(1.1)  # For one more round of diagnostics.
         for counts in map(listener.values, ("/gesture", "/layout")):
-            session.outcome.streams.update({name: int(counts.get(name, 0)) for name in ("packets lost", "packets shed", "detections skipped")})
-        origin, stored = int(listener.values("/bridge")["first event stamp (ns)"]), BagStorage(Path(scratch, "results"), session.outcome.warnings.append)
+            session.outcome.streams.update(
+                {name: int(counts.get(name, 0)) for name in ("packets lost", "packets shed", "detections skipped")}
+            )
+        origin, stored = (
+            int(listener.values("/bridge")["first event stamp (ns)"]),
+            BagStorage(Path(scratch, "results"), session.outcome.warnings.append),
+        )
         first = session.recording.first_time()
         results = (
             (first + round((header_stamp(data) - origin) * job.rate / 1000), deserialise(stored.types[name], data))

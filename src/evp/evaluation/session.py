@@ -39,14 +39,14 @@ class Outcome:
     bad_layouts: list[BadLayout] = field(default_factory=list)
     line_counts: list[tuple[int, int]] = field(default_factory=list)
     work: Counter[str] = field(default_factory=Counter)  # Seconds, windows and tokens, per task.
-    latencies_ms: dict[str, array] = field(default_factory=lambda: defaultdict(_floats))  # type: ignore[type-arg]
+    latencies_ms: dict[str, array] = field(default_factory=lambda: defaultdict(_floats))
 
     @property
     def seconds(self) -> float:
         return (self.last - self.first) / 1e6
 
 
-def _floats() -> array:  # type: ignore[type-arg]
+def _floats() -> array:
     return array("f")
 
 
@@ -79,7 +79,10 @@ class Session:
 
     def at_end(self) -> list[int]:
         """The times of the true layouts that are left. Those without a time are for the last event."""
-        left, self._filed = [replace(truth, t=self.outcome.last) if truth.t == WHOLE else truth for truth in self._filed], deque()
+        left, self._filed = (
+            [replace(truth, t=self.outcome.last) if truth.t == WHOLE else truth for truth in self._filed],
+            deque(),
+        )
         return [self._expect(truth) for truth in left if "layout" in self.tasks]
 
     def _expect(self, truth: TrueLayout) -> int:
@@ -91,7 +94,9 @@ class Session:
         if hasattr(message, "onset"):
             self.gestures.change(t, message.label, message.state == STARTED, message.score)
         elif hasattr(message, "results"):
-            self.gestures.scores(t, [own.class_id for own in message.results], np.array([own.score for own in message.results]))
+            self.gestures.scores(
+                t, [own.class_id for own in message.results], np.array([own.score for own in message.results])
+            )
         else:
             wireframe = wireframe_from(message)
             shown = Tracked(wireframe, np.array([line.id for line in message.lines], int))
@@ -102,12 +107,18 @@ class Session:
         outcome, truth = self.outcome, self.truth
         self.layouts.finish()
         outcome.warnings += self.recording.warnings
-        outcome.detections, outcome.line_counts = self.gestures.detections, list(zip(self.layouts.times, self.layouts.line_counts, strict=True))
+        outcome.detections, outcome.line_counts = (
+            self.gestures.detections,
+            list(zip(self.layouts.times, self.layouts.line_counts, strict=True)),
+        )
         if "gestures" in self.tasks and truth.intervals is not None:
             outcome.intervals = [own._replace(end=outcome.last) if own.end == WHOLE else own for own in truth.intervals]
             outcome.unknown_labels += sorted({own.label for own in outcome.intervals} - set(self._known))
             if late := sum(own.start > outcome.last or own.end < outcome.first for own in outcome.intervals):
-                outcome.warnings.append(f"{late} labels lie outside its {outcome.seconds:.1f} s; without a unit, times are seconds since the first event")
+                outcome.warnings.append(
+                    f"{late} labels lie outside its {outcome.seconds:.1f} s; "
+                    "without a unit, times are seconds since the first event"
+                )
             outcome.gestures, outcome.mistakes = self.gestures.score(outcome.intervals, outcome.seconds)
         if "layout" in self.tasks and truth.has_layouts:
             outcome.unknown_labels += sorted(truth.unknown_kinds)

@@ -56,7 +56,9 @@ class Totals:
                 self.layout.add(outcome.layout)
 
 
-def summarise(mode: str, outcomes: list[Outcome], totals: Totals, model_costs: dict[str, dict[str, int]]) -> dict[str, Any]:
+def summarise(
+    mode: str, outcomes: list[Outcome], totals: Totals, model_costs: dict[str, dict[str, int]]
+) -> dict[str, Any]:
     work: Counter[str] = Counter()
     for outcome in outcomes:
         work.update(outcome.work)
@@ -66,7 +68,10 @@ def summarise(mode: str, outcomes: list[Outcome], totals: Totals, model_costs: d
         "gestures": totals.gestures and totals.gestures.metrics(),
         "layout": totals.layout and totals.layout.metrics(),
         "cost": _cost(work, model_costs),
-        "latency_ms": {task: spread([value for outcome in outcomes for value in outcome.latencies_ms.get(task, ())]) for task in ("gestures", "layout")},
+        "latency_ms": {
+            task: spread([value for outcome in outcomes for value in outcome.latencies_ms.get(task, ())])
+            for task in ("gestures", "layout")
+        },
         "unknown_labels": dict(Counter(label for outcome in outcomes for label in outcome.unknown_labels)),
         "unreadable": sum(bool(outcome.error) for outcome in outcomes),
         "recordings": [_described(outcome) for outcome in outcomes],
@@ -97,7 +102,10 @@ def _described(outcome: Outcome) -> dict[str, Any]:
         "streams": dict(outcome.streams),
         "warnings": outcome.warnings,
         "labelled": [task for task in ("gestures", "layout") if getattr(outcome, task)],
-        "gestures": [{"label": own.label, "t": (own.start - outcome.first) / 1e6, "score": round(own.score, 3)} for own in outcome.detections],
+        "gestures": [
+            {"label": own.label, "t": (own.start - outcome.first) / 1e6, "score": round(own.score, 3)}
+            for own in outcome.detections
+        ],
         "mistakes": len(outcome.mistakes),
         "most_lines": max((count for _, count in outcome.line_counts), default=0),
     }
@@ -134,7 +142,18 @@ def changes(metrics: dict[str, Any], baseline: dict[str, Any]) -> Iterator[tuple
         if before is not None and now is not None:
             # Timings differ a little on every run.
             is_same = abs(now - before) <= 0.15 * abs(before) * name.startswith(("cost", "latency"))
-            yield name, {"before": before, "now": now, "verdict": "same" if is_same else "better" if (now > before) == figure.higher_is_better else "worse"}
+            yield (
+                name,
+                {
+                    "before": before,
+                    "now": now,
+                    "verdict": "same"
+                    if is_same
+                    else "better"
+                    if (now > before) == figure.higher_is_better
+                    else "worse",
+                },
+            )
 
 
 class Requirement:
@@ -142,10 +161,19 @@ class Requirement:
 
     def __init__(self, text: str) -> None:
         if not (match := re.fullmatch(r"\s*([^<>=]+?)\s*(>=|<=|==|>|<)\s*(baseline|[-+]?\d*\.?\d+)\s*%?\s*", text)):
-            raise InputError(f"--require takes NAME>=NUMBER or NAME<=baseline, not {text!r}; names: {', '.join(FIGURES)}")
+            raise InputError(
+                f"--require takes NAME>=NUMBER or NAME<=baseline, not {text!r}; names: {', '.join(FIGURES)}"
+            )
         self.text, (self._name, self._comparison, self.limit) = text, match.groups()
 
     def check(self, metrics: dict[str, Any], baseline: dict[str, Any]) -> dict[str, Any]:
         """A figure that was not measured never passes."""
-        value, limit = value_of(metrics, self._name), value_of(baseline, self._name) if self.limit == "baseline" else float(self.limit)
-        return {"requirement": self.text, "value": value, "met": value is not None and limit is not None and _COMPARISONS[self._comparison](value, limit)}
+        value, limit = (
+            value_of(metrics, self._name),
+            value_of(baseline, self._name) if self.limit == "baseline" else float(self.limit),
+        )
+        return {
+            "requirement": self.text,
+            "value": value,
+            "met": value is not None and limit is not None and _COMPARISONS[self._comparison](value, limit),
+        }

@@ -32,12 +32,16 @@ class TrueLayout:
 class Truth:
     """Labels in files are read at once. Those in a bag come in through `note`, as it is read."""
 
-    def __init__(self, recording: Recording, known_labels: list[str], indexes: dict[Path, dict[str, LabelledLayout]]) -> None:
+    def __init__(
+        self, recording: Recording, known_labels: list[str], indexes: dict[Path, dict[str, LabelledLayout]]
+    ) -> None:
         path, first = recording.path, recording.first_time()
         self.unknown_kinds: set[str] = set()
         self.intervals: list[Interval] | None = None
         self._open: dict[int, int] = {}
-        in_bag = [kind for name, kind in getattr(recording, "types", {}).items() if name.rpartition("/")[0].endswith("/truth")]
+        in_bag = [
+            kind for name, kind in getattr(recording, "types", {}).items() if name.rpartition("/")[0].endswith("/truth")
+        ]
         self._in_bag = topics.TRUE_GESTURES.type in in_bag, topics.TRUE_LAYOUT.type in in_bag
         if self._in_bag[0]:
             self.intervals = []
@@ -50,14 +54,24 @@ class Truth:
         self.has_layouts = self._in_bag[1] or labels is not None
         self.unknown_kinds.update(name for label in labels or () for name in label.unknown)
         self.layouts = [
-            TrueLayout(WHOLE if own.elapsed is None else first + own.elapsed, own.on(recording.size), None, {}, own.conditions, own.has_junctions)
+            TrueLayout(
+                WHOLE if own.elapsed is None else first + own.elapsed,
+                own.on(recording.size),
+                None,
+                {},
+                own.conditions,
+                own.has_junctions,
+            )
             for own in labels or ()
         ]
 
     def note(self, truth: Annotation) -> TrueLayout | None:
         message = truth.message
         if hasattr(message, "lines"):
-            self.unknown_kinds.update({line.kind for line in message.lines} - set(LINE_KINDS), {own.kind for own in message.junctions} - set(JUNCTION_KINDS))
+            self.unknown_kinds.update(
+                {line.kind for line in message.lines} - set(LINE_KINDS),
+                {own.kind for own in message.junctions} - set(JUNCTION_KINDS),
+            )
             message.lines = [line for line in message.lines if line.kind in LINE_KINDS]
             message.junctions = [junction for junction in message.junctions if junction.kind in JUNCTION_KINDS]
             ids = np.array([line.id for line in message.lines], int)
@@ -73,7 +87,9 @@ class Truth:
 
 
 def _label_table(path: Path) -> Path | None:
-    names = [f"{path.stem}{ending}{suffix}".lower() for ending in ("_labels", ".labels", "") for suffix in (".csv", ".tsv")]
+    names = [
+        f"{path.stem}{ending}{suffix}".lower() for ending in ("_labels", ".labels", "") for suffix in (".csv", ".tsv")
+    ]
     tables = {file.name.lower(): file for file in path.parent.glob(glob.escape(path.stem) + "*") if file != path}
     inside = {file.name.lower(): file for file in path.iterdir()} if path.is_dir() else {}
     return next((tables[name] for name in names if name in tables), inside.get("labels.csv"))

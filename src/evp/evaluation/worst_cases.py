@@ -30,7 +30,10 @@ def _picture(outcome: Outcome, topic: str, t: int, length: int) -> np.ndarray:
 
 
 def _figure(picture: np.ndarray, outcome: Outcome, t: int, text: str, kind: str) -> Markup:
-    source = "data:image/jpeg;base64," + base64.b64encode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]).decode()
+    source = (
+        "data:image/jpeg;base64,"
+        + base64.b64encode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]).decode()
+    )
     place = tag("small", f"{outcome.path} at {(t - outcome.first) / 1e6:.3f} s")
     return tag("figure", tag("img", src=source, alt=text), tag("figcaption", tag("b", text), place), class_=kind)
 
@@ -38,8 +41,14 @@ def _figure(picture: np.ndarray, outcome: Outcome, t: int, text: str, kind: str)
 def worst_gestures(outcomes: list[Outcome], topic: str) -> Iterator[Markup]:
     """A robot is hurt most by a sure gesture that nobody made."""
     mistakes = [(mistake, outcome) for outcome in outcomes for mistake in outcome.mistakes]
-    for mistake, outcome in sorted(mistakes, key=lambda pair: (_SEVERITY.index(pair[0].kind), -pair[0].score))[:WORST_CASES]:
-        text = f"{mistake.truth} was missed" if mistake.kind == "missed" else f"{mistake.found} ({mistake.score:.2f}) where the truth is {mistake.truth}"
+    for mistake, outcome in sorted(mistakes, key=lambda pair: (_SEVERITY.index(pair[0].kind), -pair[0].score))[
+        :WORST_CASES
+    ]:
+        text = (
+            f"{mistake.truth} was missed"
+            if mistake.kind == "missed"
+            else f"{mistake.found} ({mistake.score:.2f}) where the truth is {mistake.truth}"
+        )
         text = f"{mistake.truth} started twice" if mistake.kind == "repeated" else text
         yield _figure(_picture(outcome, topic, mistake.t, _GESTURE_US), outcome, mistake.t, text, "single")
 
@@ -52,4 +61,10 @@ def worst_layouts(outcomes: list[Outcome], topic: str) -> Iterator[Markup]:
         for panel, wireframe, name in zip(panels, (bad.truth, bad.found), ("truth", "found"), strict=True):
             draw_wireframe(panel, wireframe, outcome.size)
             caption(panel, name)
-        yield _figure(np.hstack(panels), outcome, bad.t, f"{bad.errors} lines missed or false, with {len(bad.truth.lines)} true ones", "pair")
+        yield _figure(
+            np.hstack(panels),
+            outcome,
+            bad.t,
+            f"{bad.errors} lines missed or false, with {len(bad.truth.lines)} true ones",
+            "pair",
+        )

@@ -18,7 +18,9 @@ class Evt2Decoder:
         events = Events.allocate(len(words) if masks is None else _set_bits(words, masks))
         triggers = np.empty((np.count_nonzero(words >> 28 == _TRIGGER), 3), np.int64)
         count, trigger_count = _decode(words, masks, self._high, *events.columns, triggers)
-        return events[:count], [Trigger(t, channel, bool(edge)) for t, channel, edge in triggers[:trigger_count].tolist()]
+        return events[:count], [
+            Trigger(t, channel, bool(edge)) for t, channel, edge in triggers[:trigger_count].tolist()
+        ]
 
 
 @njit(cache=True)

@@ -31,7 +31,7 @@ class Evt3Decoder:
     def resynchronise(self, elapsed_us: int) -> None:
         """Words were lost. About how long ago the last ones were tells how often time has wrapped."""
         high = self._state[1]
-        self._state[:] = _NEEDS_HIGH, high + elapsed_us // HIGH_US if high >= 0 else -1, 0, _NOWHERE, _NOWHERE, 0
+        self._state[:] = (_NEEDS_HIGH, high + elapsed_us // HIGH_US if high >= 0 else -1, 0, _NOWHERE, _NOWHERE, 0)
 
     def decode(self, words: np.ndarray) -> tuple[Events, list[Trigger]]:
         most_events, most_triggers = _bounds(words)
@@ -39,7 +39,9 @@ class Evt3Decoder:
             raise InputError(f"{most_events} events in one packet; the limit is {MAX_EVENTS_AT_ONCE}")
         events, triggers = Events.allocate(most_events + 1), np.empty((most_triggers, 3), np.int64)
         count, trigger_count = _decode(words, self._state, *self._size, _LOWEST_BIT, *events.columns, triggers)
-        return events[:count], [Trigger(t, channel, bool(edge)) for t, channel, edge in triggers[:trigger_count].tolist()]
+        return events[:count], [
+            Trigger(t, channel, bool(edge)) for t, channel, edge in triggers[:trigger_count].tolist()
+        ]
 
 
 @njit(cache=True)

@@ -32,7 +32,15 @@ class Evt3Encoder:
 
 
 @njit(cache=True)
-def _encode(t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray, triggers: np.ndarray, state: np.ndarray, words: np.ndarray) -> int:
+def _encode(
+    t: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    p: np.ndarray,
+    triggers: np.ndarray,
+    state: np.ndarray,
+    words: np.ndarray,
+) -> int:
     high, low, row, latest = state
     count = event = trigger = 0
     for item in range(len(t) + len(triggers)):
@@ -76,7 +84,7 @@ class Evt3Cutter:
         """`near` is about the time of the first word, which itself holds only 24 bits of it."""
         self._most, self._period, self._near = most_bytes // 2, max(1, round(period_us / HIGH_US)), near
         self._state = np.array([_UNSET, 0])
-        self._waiting = np.empty(0, np.uint16)
+        self._waiting: np.ndarray = np.empty(0, np.uint16)
 
     def cut(self, words: np.ndarray) -> list[Piece]:
         self._waiting = np.concatenate([self._waiting, words])
@@ -90,7 +98,9 @@ class Evt3Cutter:
         pieces = []
         while len(words := self._waiting):
             state = self._state.copy()
-            length, t = _next_cut(words[: self._most], state, self._period, -1 if self._near is None else self._near >> 12)
+            length, t = _next_cut(
+                words[: self._most], state, self._period, -1 if self._near is None else self._near >> 12
+            )
             if length == len(words) < self._most and not is_last:
                 break
             self._state, self._waiting = state, words[length:]
@@ -120,7 +130,7 @@ def _next_cut(words: np.ndarray, state: np.ndarray, period: int, near: int) -> t
         elif first_event == _UNSET:
             if kind == TIME_LOW:
                 low = words[i] & 0xFFF
-            elif high != _UNSET and (kind == ADDR_X or kind == VECT_12 or kind == VECT_8):
+            elif high != _UNSET and (kind in (ADDR_X, VECT_12, VECT_8)):
                 first_event = high * HIGH_US + low
     for i in range(length - 1, max(length - 4096, 0), -1):
         if words[i] >> 12 == TIME_LOW:

@@ -8,7 +8,9 @@ import numpy as np
 from evstream.errors import InputError
 from evstream.events import Events, Size
 
-LEGACY_TYPES = tuple(f"{package}/msg/EventArray" for package in ("dvs_msgs", "prophesee_event_msgs", "dv_ros2_msgs", "dv_ros_msgs"))
+LEGACY_TYPES = tuple(
+    f"{package}/msg/EventArray" for package in ("dvs_msgs", "prophesee_event_msgs", "dv_ros2_msgs", "dv_ros_msgs")
+)
 
 
 def _record(*offsets: int, size: int) -> np.dtype:
@@ -38,7 +40,12 @@ def decode_legacy(data: bytes, is_ros1: bool) -> LegacyArray:
     except (struct.error, ValueError) as error:
         raise InputError("an EventArray is shorter than it says") from error
     parts = [
-        Events.of(part["seconds"].astype(np.int64) * 1_000_000 + part["nanoseconds"] // 1000, part["x"], part["y"], part["p"] != 0)
+        Events.of(
+            part["seconds"].astype(np.int64) * 1_000_000 + part["nanoseconds"] // 1000,
+            part["x"],
+            part["y"],
+            part["p"] != 0,
+        )
         for part in (first, later)
         if len(part)
     ]

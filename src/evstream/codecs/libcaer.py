@@ -38,7 +38,7 @@ def _compressed(words: np.ndarray, base: int, t: np.ndarray, x: np.ndarray, y: n
     count = high = low = first_row = polarity = 0
     column = 0xFFFF
     for word in words:
-        kind, bits = word >> 12, np.int64(word & 0xFFF)
+        kind, bits = word >> 12, int(word & 0xFFF)
         if kind == _HIGH:
             high = bits
         elif kind == _LOW:
@@ -46,14 +46,14 @@ def _compressed(words: np.ndarray, base: int, t: np.ndarray, x: np.ndarray, y: n
         elif kind == _COLUMN:
             column = bits & 0x7FF
         elif kind == _EVENT:
-            t[count], x[count], y[count], p[count] = base + (high << 12) + low, column, bits & 0x7FF, bits >> 11
+            t[count], x[count], y[count], p[count] = (base + (high << 12) + low, column, bits & 0x7FF, bits >> 11)
             count += 1
         elif kind == _BASE:
             first_row, polarity = bits & 0x7FF, bits >> 11
         elif kind == _MASK:
             for bit in range(8):
                 if bits >> bit & 1:
-                    t[count], x[count], y[count] = base + (high << 12) + low, column, min(first_row + bit, 0xFFFF)
+                    t[count], x[count], y[count] = (base + (high << 12) + low, column, min(first_row + bit, 0xFFFF))
                     p[count] = polarity
                     count += 1
             first_row += 8

@@ -47,7 +47,9 @@ def quantised(graph: bytes) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         logging.disable(logging.WARNING)  # It advises a pre-processing step that small graphs do not need.
         try:
-            quantize_dynamic(onnx.load_from_string(graph), Path(folder, "graph"), ["MatMul"], reduce_range=True, per_channel=True)
+            quantize_dynamic(
+                onnx.load_from_string(graph), Path(folder, "graph"), ["MatMul"], reduce_range=True, per_channel=True
+            )
         finally:
             logging.disable(logging.NOTSET)
         return Path(folder, "graph").read_bytes()

@@ -65,12 +65,11 @@ class ModelFile:
         description = json.loads(archive.read("model.json"))
         if (version := description["format_version"]) != FORMAT_VERSION:
             raise ValueError(f"its format is {version}, and this release reads {FORMAT_VERSION}")
+        arrays: dict[str, Any] = {name: dict(np.load(io.BytesIO(archive.read(f"{name}.npz")))) for name in _ARRAYS}
         return cls(
             **{name: description[name] for name in _DESCRIBED},
-            **{name: dict(np.load(io.BytesIO(archive.read(f"{name}.npz")))) for name in _ARRAYS},
+            **arrays,
             graphs={
-                name.removesuffix(".onnx"): archive.read(name)
-                for name in archive.namelist()
-                if name.endswith(".onnx")
+                name.removesuffix(".onnx"): archive.read(name) for name in archive.namelist() if name.endswith(".onnx")
             },
         )

@@ -34,7 +34,9 @@ class Task(Protocol):
 class Trainer:
     """`recipe` identifies the run: a checkpoint of any other is refused."""
 
-    def __init__(self, task: Task, device: str, checkpoint: Path | None = None, recipe: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, task: Task, device: str, checkpoint: Path | None = None, recipe: dict[str, Any] | None = None
+    ) -> None:
         self._task, self._schedule, self._checkpoint, self._recipe = task, task.schedule, checkpoint, recipe
         self._device = torch.device(device)
         self._network = task.network.to(self._device)
@@ -90,7 +92,9 @@ class Trainer:
                     self._average.setdefault(name, value.clone()).lerp_(value, 1 / self._averaged)
 
     def _progress(self, minutes: float) -> float:
-        progress = torch.tensor(max(self.step / self._schedule.steps, self.seconds / 60 / minutes), dtype=torch.float64, device=self._device)
+        progress = torch.tensor(
+            max(self.step / self._schedule.steps, self.seconds / 60 / minutes), dtype=torch.float64, device=self._device
+        )
         if distributed.is_initialized():
             distributed.broadcast(progress, 0)
         return progress.item()
@@ -123,7 +127,7 @@ class Trainer:
             raise InputError(f"cannot resume from {checkpoint}: {one_line(error)}") from error
         if state.get("recipe") != self._recipe:
             raise InputError(f"{checkpoint} is from another recipe; remove it, or choose another --out")
-        self.step, self.seconds, (self._averaged, self._average) = state["step"], state["seconds"], state["average"]
+        self.step, self.seconds, (self._averaged, self._average) = (state["step"], state["seconds"], state["average"])
         self._network.load_state_dict(state["network"])
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
@@ -132,9 +136,13 @@ class Trainer:
 
 
 def _share_gradients(weights: list[nn.Parameter]) -> None:
-    flat = torch.cat([(torch.zeros_like(weight) if weight.grad is None else weight.grad).flatten() for weight in weights])
+    flat = torch.cat(
+        [(torch.zeros_like(weight) if weight.grad is None else weight.grad).flatten() for weight in weights]
+    )
     distributed.all_reduce(flat)
-    for weight, gradient in zip(weights, (flat / distributed.get_world_size()).split([weight.numel() for weight in weights]), strict=True):
+    for weight, gradient in zip(
+        weights, (flat / distributed.get_world_size()).split([weight.numel() for weight in weights]), strict=True
+    ):
         weight.grad = torch.empty_like(weight).copy_(gradient.view(weight.shape))
 
 

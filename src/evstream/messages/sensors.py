@@ -45,7 +45,9 @@ class SensorMessages:
                 image = {name: getattr(reading, name) for name in ("encoding", "step", "data", "is_bigendian")}
                 return topics.RGB_IMAGE, self._header(stamp, frames.RGB) | reading.size._asdict() | image
             case Calibration(of_rgb=of_rgb):
-                topic, frame = (topics.RGB_CAMERA_INFO, frames.RGB) if of_rgb else (topics.EVENT_CAMERA_INFO, frames.OPTICAL)
+                topic, frame = (
+                    (topics.RGB_CAMERA_INFO, frames.RGB) if of_rgb else (topics.EVENT_CAMERA_INFO, frames.OPTICAL)
+                )
                 return topic, self._header(stamp, frame) | _camera_info_fields(reading)
             case Mounting(of_rgb=of_rgb, pose=pose):
                 self._poses[frames.RGB if of_rgb else frames.IMU] = frames.OPTICAL_TO_LINK @ pose
@@ -70,7 +72,7 @@ class SensorMessages:
 def _imu_fields(imu: Imu) -> Fields:
     fields = {"angular_velocity": xyz(imu.angular_velocity), "linear_acceleration": xyz(imu.acceleration)}
     if imu.orientation is None:
-        return fields | {"orientation": {"w": 1.0}, "orientation_covariance": [-1, *[0] * 8]}  # type: ignore[dict-item]
+        return fields | {"orientation": {"w": 1.0}, "orientation_covariance": [-1, *[0] * 8]}
     return fields | {"orientation": xyz(imu.orientation)}
 
 
@@ -92,7 +94,9 @@ def imu_from(message: Any, t: int) -> Imu:
 
 
 def frame_from(message: Any, t: int) -> Frame:
-    return Frame(t, Size(message.width, message.height), message.encoding, message.step, message.data, message.is_bigendian)
+    return Frame(
+        t, Size(message.width, message.height), message.encoding, message.step, message.data, message.is_bigendian
+    )
 
 
 def calibration_from(message: Any, t: int, of_rgb: bool) -> Calibration:

@@ -32,7 +32,9 @@ def typestore() -> Typestore:
     distribution = os.environ.get("ROS_DISTRO", "jazzy").upper()
     store = get_typestore(Stores.__members__.get(f"ROS2_{distribution}", Stores.LATEST))
     own = {f"{PACKAGE}/msg/{path.stem}": path.read_text() for path in shipped("msg").glob("*.msg")}
-    store.register({name: kind for key, text in (_FOREIGN | own).items() for name, kind in get_types_from_msg(text, key).items()})
+    store.register(
+        {name: kind for key, text in (_FOREIGN | own).items() for name, kind in get_types_from_msg(text, key).items()}
+    )
     return store
 
 

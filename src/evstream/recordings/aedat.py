@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,17 +17,27 @@ from evstream.recordings.headers import header_lines
 from evstream.recordings.recording import CHUNK_EVENTS, Recording
 from evstream.samples import Frame, Imu, Sample, Trigger
 
-_CHIPS = {"dvs128": Size(128, 128), "tmpdiff128": Size(128, 128), "davis240": Size(240, 180), "davis346": Size(346, 260), "davis640": Size(640, 480)}
+_CHIPS = {
+    "dvs128": Size(128, 128),
+    "tmpdiff128": Size(128, 128),
+    "davis240": Size(240, 180),
+    "davis346": Size(346, 260),
+    "davis640": Size(640, 480),
+}
 _GRAVITY, _DEGREE = 9.80665, math.pi / 180
 
 
 def open_aedat(path: Path) -> Recording:
     with path.open("rb") as file:
         magic = file.read(12)
-    readers = {b"#!AER-DAT2.0": Aedat2Recording, b"#!AER-DAT3.1": Aedat3Recording, b"#!AER-DAT4.0": Aedat4Recording}
+    readers: dict[bytes, Callable[[Path], Recording]] = {
+        b"#!AER-DAT2.0": Aedat2Recording,
+        b"#!AER-DAT3.1": Aedat3Recording,
+        b"#!AER-DAT4.0": Aedat4Recording,
+    }
     if magic not in readers:
         raise InputError("it does not start as AEDAT 2.0, 3.1 or 4.0 does")
-    return readers[magic](path)  # type: ignore[abstract]
+    return readers[magic](path)
 
 
 def _chip(lines: list[str]) -> Size | None:
@@ -58,7 +68,7 @@ class Aedat2Recording(Recording):
                 is_trigger = is_other = address >= 1 << 15
             else:
                 events = Events.of(t, address >> 12 & 1023, bottom - (address >> 22 & 511), address >> 11 & 1)
-                is_other, is_trigger = address & (1 << 31 | 1 << 10) != 0, address & (1 << 31 | 1 << 10) == 1 << 10
+                is_other, is_trigger = (address & (1 << 31 | 1 << 10) != 0, address & (1 << 31 | 1 << 10) == 1 << 10)
                 if (address >> 31).any():
                     self.warn("its frames and IMU samples are not read; DV converts the file to AEDAT 4 with them")
             yield from (Trigger(time, 0, True) for time in t[is_trigger].tolist())
@@ -85,7 +95,11 @@ class Aedat3Recording(Recording):
                 # Packets hold few events each, so they are handed on in larger chunks.
                 waiting.append(decode_libcaer(valid.view("<u4").ravel(), base))
                 count += len(valid)
-            others = [sample for record in valid for sample in self._other(kind, base, record.tobytes())] if kind != self._POLARITY else []
+            others = (
+                [sample for record in valid for sample in self._other(kind, base, record.tobytes())]
+                if kind != self._POLARITY
+                else []
+            )
             if others or count >= CHUNK_EVENTS:
                 yield from (Events.join(waiting), *others)
                 waiting, count = [], 0
@@ -112,7 +126,10 @@ class Aedat3Recording(Recording):
             return [Trigger(base + t, 0, info >> 1 & 127 != self._FALLING)]
         if kind == self._IMU and len(record) >= 32:
             values = struct.unpack_from("<6f", record, 8)
-            return [BUILT_IN_IMU, Imu(base + t, tuple(v * _DEGREE for v in values[3:]), tuple(v * _GRAVITY for v in values[:3]))]
+            return [
+                BUILT_IN_IMU,
+                Imu(base + t, tuple(v * _DEGREE for v in values[3:]), tuple(v * _GRAVITY for v in values[:3])),
+            ]
         if kind == self._FRAME and len(record) >= 36 and info >> 1 & 7 == 1:
             opened, closed, width, height = struct.unpack_from("<4i", record, 12)
             pixels = np.frombuffer(record, "<u2", width * height, 36).reshape(height, width)
@@ -126,7 +143,11 @@ class Aedat4Recording(Recording):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._library = require("aedat", "formats")
-        streams = {key: stream for key, stream in self._library.Decoder(path).id_to_stream().items() if stream["type"] == "events"}
+        streams = {
+            key: stream
+            for key, stream in self._library.Decoder(path).id_to_stream().items()
+            if stream["type"] == "events"
+        }
         if not streams:
             raise InputError("it has no stream of events")
         self._stream = min(streams)
@@ -140,12 +161,17 @@ class Aedat4Recording(Recording):
                 if packet["stream_id"] == self._stream:
                     yield Events.of(*(packet["events"][name] for name in ("t", "x", "y", "on")))
                 elif "imus" in packet:
-                    yield from (BUILT_IN_IMU, *imu_samples(packet["imus"], _DEGREE, _GRAVITY))
+                    yield BUILT_IN_IMU
+                    yield from imu_samples(packet["imus"], _DEGREE, _GRAVITY)
                 elif "frame" in packet:
                     frame = packet["frame"]
-                    yield Frame.of(frame["t"], frame["pixels"], {"L": "mono8", "RGB": "rgb8", "RGBA": "rgba8"}[frame["format"]])
+                    yield Frame.of(
+                        frame["t"], frame["pixels"], {"L": "mono8", "RGB": "rgb8", "RGBA": "rgba8"}[frame["format"]]
+                    )
                 elif "triggers" in packet:
                     # Sources 1 to 3 are the external input's rising edge, falling edge and pulse.
-                    yield from (Trigger(t, 0, source != 2) for t, source in packet["triggers"].tolist() if 1 <= source <= 3)
+                    yield from (
+                        Trigger(t, 0, source != 2) for t, source in packet["triggers"].tolist() if 1 <= source <= 3
+                    )
         except RuntimeError as error:
             self.warn(f"it is cut short or damaged: {one_line(error)}")

@@ -51,7 +51,10 @@ class NpzRecording(Recording):
                 raise InputError("t, x, y and p must be lists of one length")
             unit = 0.0
             while True:
-                t, x, y, p = (np.frombuffer(file.read(CHUNK_EVENTS * dtype.itemsize), dtype) for file, dtype in zip(files, dtypes, strict=True))
+                t, x, y, p = (
+                    np.frombuffer(file.read(CHUNK_EVENTS * dtype.itemsize), dtype)
+                    for file, dtype in zip(files, dtypes, strict=True)
+                )
                 if not len(t) == len(x) == len(y) == len(p):
                     raise InputError("t, x, y and p must be lists of one length")
                 if not len(t):
@@ -80,12 +83,12 @@ class NpyRecording(Recording):
         unit, order = 0.0, tuple[int, ...]()
         for rows in self._rows():
             if self._dtype.names:
-                columns = [rows[name] for name in _named(list(self._dtype.names))]
+                t, x, y, p = [rows[name] for name in _named(list(self._dtype.names))]
             else:
                 order = order or column_order(rows)
-                columns = [rows[:, column] for column in order]
-            unit = unit or time_unit(columns[0])
-            yield events_from(*columns, unit=unit)  # type: ignore[misc]
+                t, x, y, p = [rows[:, column] for column in order]
+            unit = unit or time_unit(t)
+            yield events_from(t, x, y, p, unit)
 
     def _rows(self) -> Iterator[np.ndarray]:
         if self._by_column and not self._dtype.names:
@@ -107,7 +110,9 @@ def write_npz(path: Path, chunks: Iterable[Events], size: Size) -> None:
         archive = stack.enter_context(zipfile.ZipFile(path, "w"))
         for name, spool, column in zip(EVENT_COLUMNS, spools, Events.allocate().columns, strict=True):
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                npy.write_array_header_1_0(member, {"descr": column.dtype.str, "fortran_order": False, "shape": (count,)})
+                npy.write_array_header_1_0(
+                    member, {"descr": column.dtype.str, "fortran_order": False, "shape": (count,)}
+                )
                 spool.seek(0)
                 shutil.copyfileobj(spool, member)
         for name, side in size._asdict().items():

@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterator
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
 import cv2
 
+from evstream.codecs.evt3_encoder import Piece
 from evstream.codecs.legacy import LEGACY_TYPES, decode_legacy
 from evstream.errors import InputError
 from evstream.events import Size
@@ -16,9 +16,8 @@ from evstream.messages import topics
 from evstream.messages.common import nanoseconds
 from evstream.messages.sensors import Reading, calibration_from, frame_from, imu_from
 from evstream.messages.serialisation import deserialise
-from evstream.packets import ForwardedStream, PacketStream
 from evstream.packetiser import Packetiser
-from evstream.codecs.evt3_encoder import Piece
+from evstream.packets import ForwardedStream, PacketStream
 from evstream.recordings.bag_storage import BagStorage
 from evstream.recordings.recording import Recording, blaming
 from evstream.samples import Annotation, Frame, Illuminance, Mounting, Sample
@@ -44,9 +43,17 @@ class BagRecording(Recording):
         infos = [name for name, kind in self.types.items() if kind == topics.RGB_CAMERA_INFO.type]
         self._event_infos = [name for name in infos if _folder(name) == _folder(self.topic)]
         beside_image = _folder(self._image.removesuffix("/compressed")) if self._image else None
-        self._rgb_infos = [name for name in infos if _folder(name) == beside_image or (not self._image and name.endswith("/" + topics.RGB_CAMERA_INFO.name))]
+        self._rgb_infos = [
+            name
+            for name in infos
+            if _folder(name) == beside_image or (not self._image and name.endswith("/" + topics.RGB_CAMERA_INFO.name))
+        ]
         annotations = [name for name, kind in self.types.items() if kind in _ANNOTATION_TYPES]
-        annotations += [name for name in self.types if name.endswith(topics.GESTURE_SCORES.name) and self.types[name] == topics.GESTURE_SCORES.type]
+        annotations += [
+            name
+            for name in self.types
+            if name.endswith(topics.GESTURE_SCORES.name) and self.types[name] == topics.GESTURE_SCORES.type
+        ]
         sensors = [self._nearest((topics.IMU.type,)), self._nearest((topics.ILLUMINANCE.type,)), self._image]
         self._wanted = {self.topic, topics.TF_STATIC.name, *sensors, *self._event_infos, *self._rgb_infos, *annotations}
 
@@ -62,7 +69,11 @@ class BagRecording(Recording):
     def _nearest(self, kinds: tuple[str, ...], leave_out: tuple[str, ...] = ()) -> str:
         """The topic of such a type whose name is most like the event topic's."""
         names = sorted(name for name, kind in self.types.items() if kind in kinds and not name.endswith(leave_out))
-        return max(names, key=lambda name: ("image_raw" in name, len(commonprefix([name, self.topic]))), default="")
+        return max(
+            names,
+            key=lambda name: ("image_raw" in name, len(set(name.split("/")) & set(self.topic.split("/")))),
+            default="",
+        )
 
     def _sensor(self) -> tuple[Size, str, str]:
         problem = InputError("its event topic is empty")
@@ -147,7 +158,11 @@ class BagRecording(Recording):
         elif kind in (*_ANNOTATION_TYPES, topics.GESTURE_SCORES.type):
             yield Annotation(t, _folder(topic).endswith("/truth"), message)
         else:
-            yield from (calibration_from(message, t, of_rgb) for of_rgb, names in ((False, self._event_infos), (True, self._rgb_infos)) if topic in names)
+            yield from (
+                calibration_from(message, t, of_rgb)
+                for of_rgb, names in ((False, self._event_infos), (True, self._rgb_infos))
+                if topic in names
+            )
 
 
 def _folder(topic: str) -> str:

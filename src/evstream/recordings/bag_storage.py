@@ -32,7 +32,9 @@ class BagStorage:
         self.types: dict[str, str] = {}
         for part in self._paths:
             with closing(self._opened(part)) as reader:
-                self.types |= {connection.topic: connection.msgtype for connection in reader.connections if connection.msgcount}
+                self.types |= {
+                    connection.topic: connection.msgtype for connection in reader.connections if connection.msgcount
+                }
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, bytes]]:
         for part in self._paths:
@@ -56,7 +58,9 @@ class BagStorage:
 
 def _is_compressed(folder: Path) -> bool:
     metadata = folder / "metadata.yaml"
-    return metadata.exists() and bool(re.search(r"compression_mode:\W*(file|message)", metadata.read_text(), re.IGNORECASE))
+    return metadata.exists() and bool(
+        re.search(r"compression_mode:\W*(file|message)", metadata.read_text(), re.IGNORECASE)
+    )
 
 
 def _end_of_whole_records(path: Path) -> int:

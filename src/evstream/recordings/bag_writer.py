@@ -32,7 +32,17 @@ class BagWriter:
         """Messages play in the order written, whatever their times."""
         if topic.name not in self._connections:
             durability = QosDurability.TRANSIENT_LOCAL if topic.latched else QosDurability.VOLATILE
-            qos = Qos(QosHistory.KEEP_LAST, 100, QosReliability.RELIABLE, durability, _NEVER, _NEVER, QosLiveliness.AUTOMATIC, _NEVER, False)
+            qos = Qos(
+                QosHistory.KEEP_LAST,
+                100,
+                QosReliability.RELIABLE,
+                durability,
+                _NEVER,
+                _NEVER,
+                QosLiveliness.AUTOMATIC,
+                _NEVER,
+                False,
+            )
             self._connections[topic.name] = self._writer.add_connection(
                 "/" + topic.name.lstrip("/"), topic.type, typestore=typestore(), offered_qos_profiles=[qos]
             )

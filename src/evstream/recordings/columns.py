@@ -5,7 +5,12 @@ import numpy as np
 from evstream.errors import InputError
 from evstream.events import MAX_SIDE, Events
 
-EVENT_COLUMNS = {"t": r"t|ts|time|times|timestamps?", "x": r"xs?|col(umn)?", "y": r"ys?|row", "p": r"ps?|pol|polarit(y|ies)|on"}
+EVENT_COLUMNS = {
+    "t": r"t|ts|time|times|timestamps?",
+    "x": r"xs?|col(umn)?",
+    "y": r"ys?|row",
+    "p": r"ps?|pol|polarit(y|ies)|on",
+}
 
 
 def time_unit(sample: np.ndarray) -> float:

@@ -35,7 +35,9 @@ def _is_bag(path: Path) -> bool:
         return True
     # A killed recorder leaves only storage files, named after their folder.
     stored = [file.name for file in path.iterdir() if file.suffix in _BAG_SUFFIXES[1:]]
-    return len(stored) == len(list(path.iterdir())) == 1 or (bool(stored) and all(name.startswith(path.name) for name in stored))
+    return len(stored) == len(list(path.iterdir())) == 1 or (
+        bool(stored) and all(name.startswith(path.name) for name in stored)
+    )
 
 
 def is_recording_name(path: Path) -> bool:
@@ -53,9 +55,13 @@ def find_recordings(path: Path) -> Iterator[Path]:
         yield path
         return
     for child in sorted(path.iterdir()):
-        if child.name.startswith(".") or (child.is_symlink() and child.is_dir() and child.resolve() in (path.resolve(), *path.resolve().parents)):
+        if child.name.startswith(".") or (
+            child.is_symlink() and child.is_dir() and child.resolve() in (path.resolve(), *path.resolve().parents)
+        ):
             continue
-        if child.is_dir() or (is_recording(child) and (_READERS.get(child.suffix.lower()) is not TextRecording or holds_events(child))):
+        if child.is_dir() or (
+            is_recording(child) and (_READERS.get(child.suffix.lower()) is not TextRecording or holds_events(child))
+        ):
             yield from find_recordings(child)
 
 

@@ -27,7 +27,9 @@ class Hdf5Recording(Recording):
                 self._check_codec(file["CD/events"])
             elif not all(f"events/{name}" in file for name in "txyp"):
                 raise InputError("it has neither /CD/events (Metavision) nor /events/t, x, y and p (DSEC)")
-            header = "\n".join(f"{name} {value.decode() if isinstance(value, bytes) else value}" for name, value in file.attrs.items())
+            header = "\n".join(
+                f"{name} {value.decode() if isinstance(value, bytes) else value}" for name, value in file.attrs.items()
+            )
         self.size = stated_size(header.lower()) or self.size_from_events()
 
     def _check_codec(self, dataset: Any) -> None:

@@ -15,9 +15,14 @@ from evstream.messages.sensors import Reading
 from evstream.recordings.columns import Unwrapper
 from evstream.recordings.headers import header_lines
 from evstream.recordings.recording import CHUNK_EVENTS, Recording, blaming
-from evstream.samples import Sample
+from evstream.samples import Sample, Trigger
 
-_PLUGIN_SIZES = {"gen4|imx636": Size(1280, 720), "genx320": Size(320, 320), "gen3": Size(640, 480), "gen1": Size(304, 240)}
+_PLUGIN_SIZES = {
+    "gen4|imx636": Size(1280, 720),
+    "genx320": Size(320, 320),
+    "gen3": Size(640, 480),
+    "gen1": Size(304, 240),
+}
 _DAT_EVENT_TYPES = (0, 12)
 
 
@@ -28,7 +33,9 @@ def stated_size(header: str) -> Size | None:
     width, height = (re.search(rf"\b{side}[ =](\d+)", header) for side in Size._fields)
     if width and height:
         return Size(int(width[1]), int(height[1]))
-    return next((size for plugin, size in _PLUGIN_SIZES.items() if re.search(f"plugin_name .*({plugin})", header)), None)
+    return next(
+        (size for plugin, size in _PLUGIN_SIZES.items() if re.search(f"plugin_name .*({plugin})", header)), None
+    )
 
 
 class RawRecording(Recording):
@@ -56,13 +63,16 @@ class RawRecording(Recording):
         return self.records(self._offset, "<u2", 4 * CHUNK_EVENTS)
 
     def stored_samples(self) -> Iterator[Sample]:
+        decoded: Iterator[tuple[Events, list[Trigger]]]
         if self.format == "RAW EVT3":
             decoded = map(Evt3Decoder(Size(MAX_SIDE, MAX_SIDE)).decode, self._evt3_words())
         elif self.format == "RAW EVT2":
             decoded = map(Evt2Decoder().decode, self.records(self._offset, "<u4"))
         else:
             decoder, word = Evt2Decoder(), 0 if self._halves_swapped else 1
-            decoded = (decoder.decode(pair[:, word], pair[:, 1 - word]) for pair in self.records(self._offset, ("<u4", 2)))  # type: ignore[assignment]
+            decoded = (
+                decoder.decode(pair[:, word], pair[:, 1 - word]) for pair in self.records(self._offset, ("<u4", 2))
+            )
         for events, triggers in decoded:
             yield from triggers
             yield events

@@ -17,7 +17,9 @@ from evstream.timeline import Steadier
 
 CHUNK_EVENTS = 1 << 16
 MAX_GAP_US = 3_600_000_000
-_SENSORS = [Size(*sides) for sides in ((128, 128), (240, 180), (304, 240), (346, 260), (320, 320), (640, 480), (1280, 720))]
+_SENSORS = [
+    Size(*sides) for sides in ((128, 128), (240, 180), (304, 240), (346, 260), (320, 320), (640, 480), (1280, 720))
+]
 
 
 class Recording(ABC):
@@ -80,7 +82,11 @@ class Recording(ABC):
             if isinstance(sample, Events) and len(sample):
                 width, height = max(width, int(sample.x.max()) + 1), max(height, int(sample.y.max()) + 1)
                 Size(width, height).checked()
-        fitting = (size for size in _SENSORS if 0.8 * size.width < width <= size.width and 0.8 * size.height < height <= size.height)
+        fitting = (
+            size
+            for size in _SENSORS
+            if 0.8 * size.width < width <= size.width and 0.8 * size.height < height <= size.height
+        )
         return next(fitting, Size(width, height))
 
     def records(self, offset: int, dtype: DTypeLike, count: int = CHUNK_EVENTS) -> Iterator[np.ndarray]:

@@ -22,7 +22,9 @@ from evstream.tables import MICROSECONDS_PER, Table, heading, number
 
 _TIME = {"t": EVENT_COLUMNS["t"]}
 _IMU_COLUMNS = {f"gyro {axis}": f"(g|w|gyro?|gyroscope|angularvelocity){axis}(rad|deg)?" for axis in "xyz"}
-_IMU_COLUMNS |= {f"acceleration {axis}": f"(a|acc|accel|accelerometer|(linear)?acceleration){axis}(ms2|g)?" for axis in "xyz"}
+_IMU_COLUMNS |= {
+    f"acceleration {axis}": f"(a|acc|accel|accelerometer|(linear)?acceleration){axis}(ms2|g)?" for axis in "xyz"
+}
 _SLICE_EVENTS = 20_000
 _SAME_CLOCK_US = 60_000_000
 
@@ -33,7 +35,11 @@ def is_session(path: Path) -> bool:
 
 def _files(path: Path) -> list[Path]:
     """In the order of the numbers in their names."""
-    files = [file for file in path.iterdir() if file.is_file() and file.name[0] != "."] if path.is_dir() else [path] * path.exists()
+    files = (
+        [file for file in path.iterdir() if file.is_file() and file.name[0] != "."]
+        if path.is_dir()
+        else [path] * path.exists()
+    )
     return sorted(files, key=lambda file: [part.zfill(20) for part in re.split(r"(\d+)", file.name)])
 
 
@@ -55,14 +61,18 @@ class SessionRecording(Recording):
 
     def stored_samples(self) -> Iterator[Sample]:
         chunks = (events for part in self._parts for events in part.events())
-        slices = (events[first : first + _SLICE_EVENTS] for events in chunks for first in range(0, len(events), _SLICE_EVENTS))
+        slices = (
+            events[first : first + _SLICE_EVENTS] for events in chunks for first in range(0, len(events), _SLICE_EVENTS)
+        )
         streams: list[Iterator[Sample]] = [slices, self._imu(), self._illuminance(), self._frames()]
         return heapq.merge(*streams, key=lambda sample: sample.t[-1] if isinstance(sample, Events) else sample.t)
 
     def _timed_rows(self, file: Path, columns: dict[str, str]) -> Iterator[tuple[int, list[float], Table]]:
         try:
             table = Table(file, _TIME | columns)
-            rows = np.array([[number(cell, where) for cell in row.values()] for where, row in table.rows()]).reshape(-1, len(columns) + 1)
+            rows = np.array([[number(cell, where) for cell in row.values()] for where, row in table.rows()]).reshape(
+                -1, len(columns) + 1
+            )
         except InputError as error:
             self.warn(f"not understood: {error}")
             return
@@ -84,14 +94,19 @@ class SessionRecording(Recording):
             if lone := re.fullmatch(rb"\s*(\d+(?:\.\d+)?)\s*(lu?x)?\s*", file.read_bytes()[:100], re.IGNORECASE):
                 yield Illuminance(self._start, float(lone[1]))
             else:
-                yield from (Illuminance(t, lux) for t, (lux,), _ in self._timed_rows(file, {"lux": r"(illumina(nce|tion))?(lu?x)?(?<=.)"}))
+                yield from (
+                    Illuminance(t, lux)
+                    for t, (lux,), _ in self._timed_rows(file, {"lux": r"(illumina(nce|tion))?(lu?x)?(?<=.)"})
+                )
 
     def _frames(self) -> Iterator[Frame]:
         files = _files(self.path / "images")
         stamps = np.array([float([0, *re.findall(r"\d+(?:\.\d+)?", file.stem)][-1]) for file in files])
         times = stamps * time_unit(stamps)
         # Counted frames are microseconds apart if their numbers are taken for times.
-        if len(files) and (abs(times[0] - self._start) > _SAME_CLOCK_US or len(files) < 2 or np.diff(times).min() < 1000):
+        if len(files) and (
+            abs(times[0] - self._start) > _SAME_CLOCK_US or len(files) < 2 or np.diff(times).min() < 1000
+        ):
             self.warn("not understood: the names in images/ are not times on the events' clock, so frames are left out")
             return
         for file, t in zip(files, times.tolist(), strict=True):

@@ -32,7 +32,8 @@ class TextRecording(Recording):
 
     def __init__(self, path: Path, size: Size | None = None) -> None:
         super().__init__(path)
-        self._order, self._unit, self._dtype = tuple[int, ...](), 0.0, np.dtype(np.float64)
+        self._order, self._unit = tuple[int, ...](), 0.0
+        self._dtype: np.dtype = np.dtype(np.float64)
         try:
             stated = self._read_preamble()
             self.size = stated or size or self.size_from_events()
@@ -65,7 +66,7 @@ class TextRecording(Recording):
         return places
 
     def stored_samples(self) -> Iterator[Events]:
-        order, unit = (0, 1, 2, 3) if self._order else (), self._unit
+        order, unit = tuple(range(len(self._order))), self._unit
         with open_text(self.path) as file:
             number = self._skipped + 1
             for _ in range(self._skipped):
@@ -83,7 +84,9 @@ class TextRecording(Recording):
             return self._parsed(lines)
         except ValueError:
             # Slower, but it says which line, and passes over the empty rows of a spreadsheet.
-            rows = [self._row(line, number) for number, line in enumerate(lines, first_number) if re.search(r"\w", line)]
+            rows = [
+                self._row(line, number) for number, line in enumerate(lines, first_number) if re.search(r"\w", line)
+            ]
             return np.concatenate(rows)
 
     def _row(self, line: str, number: int) -> np.ndarray:

@@ -29,7 +29,9 @@ class PatchPreprocessing(nn.Module):
         joined = shape.token_width + self.positions.shape[1]
         self.context = None
         if settings.context_size:
-            self.context = nn.Sequential(nn.Linear(settings.context_size, width), nn.GELU(), nn.Linear(width, _CONTEXT_WIDTH))
+            self.context = nn.Sequential(
+                nn.Linear(settings.context_size, width), nn.GELU(), nn.Linear(width, _CONTEXT_WIDTH)
+            )
             joined += _CONTEXT_WIDTH
         self.join = nn.Sequential(nn.Linear(joined, width), nn.GELU())
         self.refine = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
@@ -60,7 +62,9 @@ class AttentionBlock(nn.Module):
     def keys_values(self, inputs: Tensor) -> Tensor:
         return self.attention.key_value(self.key_norm(inputs))
 
-    def forward(self, queries: Tensor, keys_values: Tensor | None = None, bias: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, queries: Tensor, keys_values: Tensor | None = None, bias: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         if keys_values is None:
             keys_values = self.keys_values(queries)
         attended, weights = self.attention(self.query_norm(queries), keys_values, bias)
@@ -125,7 +129,9 @@ class EventTransformer(nn.Module):
     def pooled(self, state: Tensor) -> Tensor:
         return self.classifier.pooled(self.memory.read(state))
 
-    def forward(self, tokens: Tensor, positions: Tensor, context: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, tokens: Tensor, positions: Tensor, context: Tensor, state: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """One window of one stream: class probabilities, the next state, attention per token."""
         embedded = self.embed(tokens, positions, context[None], positions * 0)
         state, weights = self.advance(state[None], embedded[None])

@@ -18,7 +18,9 @@ class PostNormBlock(nn.Module):
 
     def forward(self, queries: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
         keys = self.key_norm(inputs)
-        attended, weights = self.attention(self.query_norm(queries) if self.query_norm else keys, self.attention.key_value(keys))
+        attended, weights = self.attention(
+            self.query_norm(queries) if self.query_norm else keys, self.attention.key_value(keys)
+        )
         result = self.norm(queries + attended)
         return result + self.feed_forward(result), weights
 
@@ -32,11 +34,21 @@ class EvtPlus(nn.Module):
         self.positions = nn.Parameter(torch.zeros(settings.patches.width * settings.patches.height, code))
         self.latents = nn.Parameter(torch.zeros(shape.latents, width))
         self.project, self.join = nn.Linear(settings.token_size, width), nn.Linear(width + code, width)
-        self.encoder, self.cross, self.decoder = PostNormBlock(shape), PostNormBlock(shape, True), PostNormBlock(shape)
+        self.encoder, self.cross, self.decoder = (
+            PostNormBlock(shape),
+            PostNormBlock(shape, True),
+            PostNormBlock(shape),
+        )
         self.memory_norm = nn.LayerNorm(width)
-        self.per_latent, self.hidden, self.output = nn.Linear(width, width), nn.Linear(width, width), nn.Linear(width, classes)
+        self.per_latent, self.hidden, self.output = (
+            nn.Linear(width, width),
+            nn.Linear(width, width),
+            nn.Linear(width, classes),
+        )
 
-    def forward(self, tokens: Tensor, positions: Tensor, context: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, tokens: Tensor, positions: Tensor, context: Tensor, state: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         gelu = nn.functional.gelu
         inputs = gelu(self.join(torch.cat([gelu(self.project(tokens)), self.positions[positions]], 1)))[None]
         inputs = inputs + self.encoder(inputs, inputs)[0]
@@ -44,4 +56,4 @@ class EvtPlus(nn.Module):
         gathered, weights = self.cross(memory, inputs)
         memory = self.memory_norm(memory + gathered)
         pooled = self.per_latent(self.decoder(memory, memory)[0]).relu().mean((0, 1))
-        return self.output(self.hidden(pooled).relu()).softmax(-1), memory[0] - self.latents, weights.mean((0, 1, 2))
+        return (self.output(self.hidden(pooled).relu()).softmax(-1), memory[0] - self.latents, weights.mean((0, 1, 2)))

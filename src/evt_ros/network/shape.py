@@ -22,5 +22,8 @@ class Shape:
     memory_windows: int = 0  # A model that saw only trimmed clips starts afresh after this many.
 
     def __post_init__(self) -> None:
-        if min(self.width, self.token_width, self.position_bands, self.latents, self.heads) < 1 or self.width % self.heads:
+        if (
+            min(self.width, self.token_width, self.position_bands, self.latents, self.heads) < 1
+            or self.width % self.heads
+        ):
             raise InputError("a network's sizes must be positive, and its heads must divide its width")

@@ -20,7 +20,12 @@ def gesture_clips(split: str, count: int, size: Size = Size(128, 128), like_dvs1
         chance = Chance(split, index)
         clip = random_clip([Act(GESTURES[index % len(GESTURES)], -1)], CLIP_SECONDS, chance, size, like_dvs128)
         if like_dvs128:
-            yield replace(clip, events=interference.mixed(clip.events, interference.background_noise(size, clip.duration, 0.3, chance, 0.8)))
+            yield replace(
+                clip,
+                events=interference.mixed(
+                    clip.events, interference.background_noise(size, clip.duration, 0.3, chance, 0.8)
+                ),
+            )
         else:
             yield as_recorded(clip, chance)
 

@@ -38,9 +38,14 @@ class Body:
 
         self._skin = Surface(chance.sign() * chance.between(0.45, 1.5), chance.between(0.02, 0.15), 3, shading)
         self._shirt = cloth(chance.between(-1.5, 1.0) if chance.happens(0.6) else chance.around(0.15, 0.25))
-        self._trousers, self._hair = cloth(chance.between(-1.6, 0.4)), cloth(self._skin.brightness - chance.between(0, 1.4))
+        self._trousers, self._hair = (
+            cloth(chance.between(-1.6, 0.4)),
+            cloth(self._skin.brightness - chance.between(0, 1.4)),
+        )
         # A hand is nearer to the lamp than its forearm, and often far more visible.
-        self._forearm = self._skin._replace(brightness=self._skin.brightness * chance.one_of([1, chance.between(0.3, 1)]))
+        self._forearm = self._skin._replace(
+            brightness=self._skin.brightness * chance.one_of([1, chance.between(0.3, 1)])
+        )
         self._sleeves = chance.one_of(["long", "short", "none"], [0.5, 0.42, 0.08])
 
     def limbs(self, arms: Arms, mover: Mover, stride: np.ndarray | None) -> tuple[list[Limb], np.ndarray]:
@@ -61,12 +66,23 @@ class Body:
         wrists = []
         for side, arm in zip((1, -1), arms, strict=True):
             flip = np.array([side, 1, 1])
-            limbs.append(Limb(neck + flip * (0.06, -0.11, -0.03), hips + flip * (0.05, 0, -0.03), 0.115 * girth, 0.105 * girth, self._shirt))
+            limbs.append(
+                Limb(
+                    neck + flip * (0.06, -0.11, -0.03),
+                    hips + flip * (0.05, 0, -0.03),
+                    0.115 * girth,
+                    0.105 * girth,
+                    self._shirt,
+                )
+            )
             step = np.zeros(len(neck)) if stride is None else side * 0.4 * np.sin(stride)
             hip = hips + flip * (0.085, -0.05, -0.05)
             knee = hip + 0.43 * vectors(0, -np.cos(step), np.sin(step))
             foot = knee + 0.43 * unit(vectors(0, -1, step - np.abs(step) * 0.6))
-            limbs += [Limb(hip, knee, 0.08 * girth, 0.06, self._trousers), Limb(knee, foot, 0.06, 0.045, self._trousers)]
+            limbs += [
+                Limb(hip, knee, 0.08 * girth, 0.06, self._trousers),
+                Limb(knee, foot, 0.06, 0.045, self._trousers),
+            ]
             own = [limb._replace(start=limb.start * flip + neck, end=limb.end * flip + neck) for limb in self._arm(arm)]
             limbs += own
             wrists.append(own[1].end)
@@ -79,7 +95,9 @@ class Body:
         upper = self._skin if self._sleeves == "none" else self._shirt
         return [
             Limb(shoulder, elbow, 0.052 * girth, 0.043 * girth, upper),
-            Limb(elbow, wrist, 0.042 * girth, (0.033 if long else 0.027) * girth, self._shirt if long else self._forearm),
+            Limb(
+                elbow, wrist, 0.042 * girth, (0.033 if long else 0.027) * girth, self._shirt if long else self._forearm
+            ),
             *self._hand_limbs(wrist, unit(unit(wrist - elbow) + arm.bend), arm),
         ]
 
@@ -90,12 +108,20 @@ class Body:
         curl = (1 - arm.openness) * 2.4
         fingers = ahead * np.cos(curl) + palm * np.sin(curl)
         limbs = [
-            Limb(wrist + size * (0.02 * ahead + 0.5 * offset * across), wrist + size * (0.078 * ahead + offset * across), 0.023 * size, 0.023 * size, skin)
+            Limb(
+                wrist + size * (0.02 * ahead + 0.5 * offset * across),
+                wrist + size * (0.078 * ahead + offset * across),
+                0.023 * size,
+                0.023 * size,
+                skin,
+            )
             for offset in (-0.019, 0.019)
         ]
         for place, length in ((-1.5, 0.06), (-0.5, 0.078), (0.5, 0.085), (1.5, 0.077)):
             knuckle = wrist + size * (0.09 * ahead + 0.02 * place * across)
-            tip = knuckle + size * length * (0.5 + arm.openness / 2) * (fingers + across * math.tan(place * self._spread / 2))
+            tip = knuckle + size * length * (0.5 + arm.openness / 2) * (
+                fingers + across * math.tan(place * self._spread / 2)
+            )
             limbs.append(Limb(knuckle, tip, 0.011 * size, 0.009 * size, skin))
         root = wrist + size * (0.03 * ahead + 0.025 * across)
         thumb = unit(ahead + across * arm.openness * (0.5 + 2 * self._spread) + 0.3 * palm)

@@ -54,7 +54,9 @@ def talk(mover: Mover) -> Arms:
     def talking() -> Arm:
         path = (together * shared + (1 - together) * mover.wander(hertz)) * size
         emphasis = eased(0.6 + 0.6 * mover.wander(0.4, 1))
-        return mover.arm(mover.spot((0.1, 0.3), (-0.42, -0.15), (0.2, 0.35)) + path * emphasis, bend=mover.wander(hertz) * 0.4)
+        return mover.arm(
+            mover.spot((0.1, 0.3), (-0.42, -0.15), (0.2, 0.35)) + path * emphasis, bend=mover.wander(hertz) * 0.4
+        )
 
     return (talking(), talking()) if chance.happens(0.7) else mover.one_armed(talking(), chance.happens(0.5))
 

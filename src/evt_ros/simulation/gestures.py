@@ -24,7 +24,9 @@ def wave(mover: Mover, left: bool) -> Arms:
     wrist = elbow + FOREARM * unit(vectors(np.sin(lean), np.cos(lean), chance.between(0, 1)))
     flap = (chance.between(0.5, 1.2) if from_wrist else chance.between(0, 0.7)) * np.sin(phase - chance.between(0, 1.1))
     bend = vectors(flap, 0, chance.between(-0.5, 1.2))
-    return mover.one_armed(mover.arm(wrist, elbow, bend, (-1, 0, chance.around(-0.1, 0.4)), chance.between(0.65, 1)), left)
+    return mover.one_armed(
+        mover.arm(wrist, elbow, bend, (-1, 0, chance.around(-0.1, 0.4)), chance.between(0.65, 1)), left
+    )
 
 
 def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
@@ -42,10 +44,18 @@ def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
     elbow = mover.spot((0.1, 0.42), (-0.45, -0.2), (0, 0.2)) + (wrist - centre) * chance.between(0, 0.4)
     if chance.happens(0.45):
         # From the elbow, which stays near the ribs and points the forearm at the camera.
-        upper = unit(vectors(chance.between(-0.15, 0.45) + 0.5 * radius * outwards, chance.between(-0.9, -0.2) + 1.2 * radius * np.cos(phase), chance.between(0.5, 1)))
+        upper = unit(
+            vectors(
+                chance.between(-0.15, 0.45) + 0.5 * radius * outwards,
+                chance.between(-0.9, -0.2) + 1.2 * radius * np.cos(phase),
+                chance.between(0.5, 1),
+            )
+        )
         cone = chance.between(0.7, 1.8)
         elbow = SHOULDER + UPPER_ARM * upper
-        wrist = elbow + FOREARM * unit(vectors(cone * outwards + chance.around(0.05, 0.2), cone * np.cos(phase) + chance.between(0, 0.6), 1))
+        wrist = elbow + FOREARM * unit(
+            vectors(cone * outwards + chance.around(0.05, 0.2), cone * np.cos(phase) + chance.between(0, 0.6), 1)
+        )
     bend = vectors(outwards, np.cos(phase), 0) * chance.between(-0.1, 0.4)
     return mover.one_armed(mover.arm(wrist, elbow, bend, (-1, 0.4, 0)), left)
 
@@ -92,8 +102,16 @@ def drums(mover: Mover) -> Arms:
     arms = []
     for side, angle in ((1, phase), (-1, second))[:: chance.sign()]:
         height = mover.varied(stroke * chance.between(0.75, 1.25), 0.2) * np.sin(angle)
-        wrist = centre + side * travel + vectors(height * chance.between(-0.1, 0.4), height, -height * chance.between(0, 0.6))
-        arms.append(mover.arm(wrist, None, vectors(0, flick * np.sin(angle - 0.6), 0), openness=chance.between(0, 0.35), drift=0.02))
+        wrist = (
+            centre
+            + side * travel
+            + vectors(height * chance.between(-0.1, 0.4), height, -height * chance.between(0, 0.6))
+        )
+        arms.append(
+            mover.arm(
+                wrist, None, vectors(0, flick * np.sin(angle - 0.6), 0), openness=chance.between(0, 0.35), drift=0.02
+            )
+        )
     return arms[0], arms[1]
 
 

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 
 from evstream.chance import Chance
 
+Vector = np.ndarray | tuple[float, float, float]  # One, or one per time.
+
 SHOULDER = np.array([0.18, -0.04, 0.0])
 UPPER_ARM, FOREARM = 0.29, 0.26
 
@@ -60,7 +62,7 @@ class Mover:
         knots = self.chance.arrays.standard_normal((int(position[-1]) + 4, axes))
         index, s = position.astype(int), (position % 1)[:, None]
         spline = (1 - s) ** 3, 3 * s**3 - 6 * s**2 + 4, 3 * (s + s**2 - s**3) + 1, s**3
-        return sum(knots[index + i] * weight for i, weight in enumerate(spline)) / 4.2  # type: ignore[return-value]
+        return np.sum([knots[index + i] * weight for i, weight in enumerate(spline)], 0) / 4.2
 
     def varied(self, mean: float, share: float = 0.12) -> np.ndarray:
         return mean * (1 + share * self.wander(0.7, 1)[:, 0])
@@ -76,8 +78,8 @@ class Mover:
         return np.array([self.chance.between(*span) for span in (x, y, z)])
 
     def arm(
-        self, wrist: np.ndarray, elbow: ArrayLike | None = None, bend: ArrayLike = (0, 0, 0),
-        thumb: ArrayLike = (-0.5, 0.8, 0.2), openness: float | None = None, drift: float = 0.012,
+        self, wrist: np.ndarray, elbow: Vector | None = None, bend: Vector = (0, 0, 0),
+        thumb: Vector = (-0.5, 0.8, 0.2), openness: float | None = None, drift: float = 0.012,
     ) -> Arm:  # fmt: skip
         if elbow is None:
             elbow = self.spot((0.2, 0.42), (-0.45, -0.3), (-0.1, 0.05))
@@ -94,7 +96,11 @@ class Mover:
 
     def resting_arm(self) -> Arm:
         hanging = self.chance.happens(0.75)
-        wrist = self.spot((0.19, 0.27), (-0.58, -0.54), (0, 0.12)) if hanging else self.spot((0, 0.22), (-0.5, -0.35), (0.1, 0.3))
+        wrist = (
+            self.spot((0.19, 0.27), (-0.58, -0.54), (0, 0.12))
+            if hanging
+            else self.spot((0, 0.22), (-0.5, -0.35), (0.1, 0.3))
+        )
         return self.arm(wrist, (0.27, -0.3, -0.2), thumb=(-0.3, 0, 1), drift=self.chance.log_between(0.0005, 0.006))
 
     def one_armed(self, arm: Arm, left: bool) -> Arms:

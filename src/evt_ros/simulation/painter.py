@@ -12,7 +12,7 @@ from evstream.chance import Chance
 from evt_ros.simulation.body import Limb
 
 _PATTERN_SIDE = 128
-_DEPTH, _BRIGHTNESS, _PATTERN, _PATTERN_SCALE, _SHADING, _IS_SHADOW = range(6, 12)
+_DEPTH, BRIGHTNESS, _PATTERN, _PATTERN_SCALE, _SHADING, _IS_SHADOW = range(6, 12)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def strokes(limbs: list[Limb], framing: Framing) -> np.ndarray:
     # The order stays fixed for the trunk, where swapping two equally deep parts would flash.
     depth = (start_depth + end_depth) / 2
     rows[..., _DEPTH] = np.where(depth.std(0) < 0.03, depth.mean(0), depth)
-    rows[..., _BRIGHTNESS:_IS_SHADOW] = [limb.surface for limb in limbs]
+    rows[..., BRIGHTNESS:_IS_SHADOW] = [limb.surface for limb in limbs]
     rows[..., _PATTERN_SCALE] *= _PATTERN_SIDE / start_scale
     return rows
 
@@ -55,7 +55,7 @@ def shadow(rows: np.ndarray, offset: tuple[float, float], darkness: float) -> np
     """The shadow of the larger strokes on the wall behind."""
     cast = rows[:, rows[0, :, 4] > 0.18 * rows[0, :, 4].max()].copy()
     cast[..., :4] += offset * 2
-    cast[..., _DEPTH], cast[..., _BRIGHTNESS], cast[..., _IS_SHADOW] = 1e3, -darkness, 1
+    cast[..., _DEPTH], cast[..., BRIGHTNESS], cast[..., _IS_SHADOW] = 1e3, -darkness, 1
     return cast
 
 
@@ -69,7 +69,9 @@ def paint(backgrounds: np.ndarray, rows: np.ndarray) -> np.ndarray:
 @cache
 def _pattern() -> np.ndarray:
     noise = Chance("cloth").arrays.standard_normal((_PATTERN_SIDE, _PATTERN_SIDE))
-    smooth = cv2.GaussianBlur(np.tile(noise, (3, 3)), (0, 0), 3)[_PATTERN_SIDE:-_PATTERN_SIDE, _PATTERN_SIDE:-_PATTERN_SIDE]
+    smooth = cv2.GaussianBlur(np.tile(noise, (3, 3)), (0, 0), 3)[
+        _PATTERN_SIDE:-_PATTERN_SIDE, _PATTERN_SIDE:-_PATTERN_SIDE
+    ]
     return (smooth / smooth.std()).astype(np.float32)
 
 
@@ -101,6 +103,9 @@ def _paint(frames: np.ndarray, rows: np.ndarray, pattern: np.ndarray) -> None:
                     if is_shadow:
                         frame[row, column] += brightness * min((radius - distance + half) / radius, one)
                         continue
-                    grain = pattern[int(along * scale + 4096 + 17 * index) & (_PATTERN_SIDE - 1), int(across * scale + 4096) & (_PATTERN_SIDE - 1)]
+                    grain = pattern[
+                        int(along * scale + 4096 + 17 * index) & (_PATTERN_SIDE - 1),
+                        int(across * scale + 4096) & (_PATTERN_SIDE - 1),
+                    ]
                     value = brightness + contrast * grain - shading * (distance / (radius + half)) ** 2
                     frame[row, column] += cover * (value - frame[row, column])

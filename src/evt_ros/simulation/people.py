@@ -42,7 +42,9 @@ class Clip:
     def gestures(self) -> list[tuple[str, float, float]]:
         """Each gesture's label, start and end in seconds."""
         ends = [act.start - act.lead for act in self.script[1:]] + [self.duration / 1e6]
-        return [(act.label, max(act.start, 0), end) for act, end in zip(self.script, ends, strict=True) if act.label != NONE]
+        return [
+            (act.label, max(act.start, 0), end) for act, end in zip(self.script, ends, strict=True) if act.label != NONE
+        ]
 
 
 def mover_for(seconds: float, chance: Chance) -> Mover:
@@ -62,7 +64,9 @@ def acted(script: Sequence[Act], mover: Mover) -> Arms:
     return left, right
 
 
-def still_framing(mover: Mover, neck: tuple[float, float], pixels_per_metre: float, distance: float, **angles: float) -> Framing:
+def still_framing(
+    mover: Mover, neck: tuple[float, float], pixels_per_metre: float, distance: float, **angles: float
+) -> Framing:
     count = len(mover.t)
     return Framing(np.tile(neck, (count, 1)), np.full(count, pixels_per_metre), distance, **angles)
 
@@ -73,7 +77,12 @@ def painted(rows: np.ndarray, background: np.ndarray, shifts: np.ndarray | None 
         behind = background
         if shifts is not None:
             moves = [np.array([[1, 0, x], [0, 1, y]]) for x, y in shifts[first : first + _CHUNK]]
-            behind = np.stack([cv2.warpAffine(background, move, background.shape[::-1], borderMode=cv2.BORDER_REFLECT) for move in moves])
+            behind = np.stack(
+                [
+                    cv2.warpAffine(background, move, background.shape[::-1], borderMode=cv2.BORDER_REFLECT)
+                    for move in moves
+                ]
+            )
         yield paint(behind, rows[first : first + _CHUNK])
 
 
@@ -83,7 +92,9 @@ def filmed(chunks: Iterator[np.ndarray], pixels: Pixels, chance: Chance) -> Even
     return Events.join([sensor.watch(first[1:]), *map(sensor.watch, chunks)])
 
 
-def random_clip(script: Sequence[Act], seconds: float, chance: Chance, size: Size = Size(128, 128), like_dvs128: bool = False) -> Clip:
+def random_clip(
+    script: Sequence[Act], seconds: float, chance: Chance, size: Size = Size(128, 128), like_dvs128: bool = False
+) -> Clip:
     """A random person, place and sensor, without noise. `like_dvs128` frames as that data set does."""
     mover = mover_for(seconds, chance)
     limbs, landmarks = Body(chance).limbs(acted(script, mover), mover, None)
@@ -103,7 +114,9 @@ def passing_clip(seconds: float, chance: Chance, size: Size = Size(128, 128)) ->
     t, script = mover.t, [Act(NONE, 0)]
     cause = chance.one_of(["walking", "camera", "lamp"], [0.55, 0.35, 0.1])
     stride = mover.phase(0.7, 1.2) if cause == "walking" else None
-    limbs, landmarks = Body(chance).limbs(acted(script, mover) if stride is None else everyday.swing(mover, stride), mover, stride)
+    limbs, landmarks = Body(chance).limbs(
+        acted(script, mover) if stride is None else everyday.swing(mover, stride), mover, stride
+    )
     scale, distance = chance.log_between(0.2, 0.8) * min(size), chance.between(1.5, 4)
     neck = np.zeros((len(t), 2)) + (chance.between(0.3, 0.7) * size.width, chance.between(0.15, 0.5) * size.height)
     scales, shifts, turn = np.full(len(t), scale), None, chance.around(0, 0.4)
@@ -118,8 +131,12 @@ def passing_clip(seconds: float, chance: Chance, size: Size = Size(128, 128)) ->
     framing = Framing(neck, scales, distance, turn)
     chunks = painted(strokes(limbs, framing), _background(size, chance, busy=cause == "camera"), shifts)
     if cause == "lamp":
-        chunks = _lit(chunks, np.tanh(mover.wander(chance.between(0.3, 3), 1) * 8), _background(size, chance, busy=True))
-    return Clip(filmed(chunks, Pixels.random(chance), chance), size, round(seconds * 1e6), script, framing.project(landmarks)[0])
+        chunks = _lit(
+            chunks, np.tanh(mover.wander(chance.between(0.3, 3), 1) * 8), _background(size, chance, busy=True)
+        )
+    return Clip(
+        filmed(chunks, Pixels.random(chance), chance), size, round(seconds * 1e6), script, framing.project(landmarks)[0]
+    )
 
 
 def _lit(chunks: Iterator[np.ndarray], power: np.ndarray, lit: np.ndarray) -> Iterator[np.ndarray]:
@@ -130,7 +147,9 @@ def _lit(chunks: Iterator[np.ndarray], power: np.ndarray, lit: np.ndarray) -> It
 def _dvs128_framing(mover: Mover, size: Size) -> Framing:
     chance = mover.chance
     neck = chance.around(0.5, 0.03) * size.width, chance.between(0.42, 0.55) * size.height
-    return still_framing(mover, neck, chance.between(0.5, 0.68) * size.height, chance.between(1.3, 1.9), turn=chance.around(0, 0.08))
+    return still_framing(
+        mover, neck, chance.between(0.5, 0.68) * size.height, chance.between(1.3, 1.9), turn=chance.around(0, 0.08)
+    )
 
 
 def _random_framing(mover: Mover, size: Size, landmarks: np.ndarray) -> Framing:
@@ -141,6 +160,7 @@ def _random_framing(mover: Mover, size: Size, landmarks: np.ndarray) -> Framing:
     wrists = still_framing(mover, (0, 0), 1, distance, **angles).project(landmarks)[0][:, 1:]
     travel = np.linalg.norm(np.diff(wrists, axis=0), axis=2).sum(0)
     moving = wrists[:, travel > 0.2 * travel.max()].reshape(-1, 2)
+    low: np.ndarray
     low, high = moving.min(0) - (0.08, 0.18), moving.max(0) + (0.08, 0.05)
     span = chance.one_of([(0.2, 0.42), (0.42, 0.85), (0.85, 2.8)], [0.25, 0.68, 0.07])
     if span[0] < 0.85:  # Short of a close-up, people keep their head in the picture.

@@ -52,9 +52,13 @@ def as_recorded(clip: Clip, chance: Chance) -> Clip:
     hertz = chance.log_between(0.003, 0.05) if quiet else chance.log_between(0.05, 3.5)
     sources = [events, interference.background_noise(size, duration, hertz, chance, chance.between(0.3, 0.9))]
     if chance.happens(0.2):
-        sources.append(interference.hot_pixels(size, duration, chance.count(1, 25), chance.log_between(20, 1000), chance))
+        sources.append(
+            interference.hot_pixels(size, duration, chance.count(1, 25), chance.log_between(20, 1000), chance)
+        )
     if chance.happens(0.07):
-        sources.append(interference.flicker(size, duration, chance.one_of([100, 120]), chance.log_between(0.05, 2), chance))
+        sources.append(
+            interference.flicker(size, duration, chance.one_of([100, 120]), chance.log_between(0.05, 2), chance)
+        )
     events = interference.mixed(*sources)
     polarity = chance.one_of(["true", "flipped", "useless"], [0.35, 0.35, 0.3])
     if polarity != "true":

@@ -65,11 +65,21 @@ def example_window(tokens: int, shape: Shape, settings: TokenSettings | RecentTi
 
 
 def exported(
-    network: torch.nn.Module, shape: Shape, settings: TokenSettings | RecentTimesSettings, labels: Sequence[str], recipe: dict[str, Any]
+    network: torch.nn.Module,
+    shape: Shape,
+    settings: TokenSettings | RecentTimesSettings,
+    labels: Sequence[str],
+    recipe: dict[str, Any],
 ) -> ModelFile:
     graph = onnx_graph(network, example_window(5, shape, settings), {"tokens": 0, "positions": 0})
     graphs = {"network": quantised(graph) if shape.int8 else graph}
     few, many = (flops(network, example_window(tokens, shape, settings)) for tokens in (10, 50))
     per_token = (many - few) // 40
-    cost = {"parameters": parameter_count(network), "flops_per_window": few - 10 * per_token, "flops_per_token": per_token}
-    return ModelFile(TASK, list(labels), asdict(settings), asdict(shape), recipe, {"cost": cost}, weight_arrays(network), graphs)
+    cost = {
+        "parameters": parameter_count(network),
+        "flops_per_window": few - 10 * per_token,
+        "flops_per_token": per_token,
+    }
+    return ModelFile(
+        TASK, list(labels), asdict(settings), asdict(shape), recipe, {"cost": cost}, weight_arrays(network), graphs
+    )

@@ -84,7 +84,11 @@ class ClipTask:
         windows = []
         for window in self._windows(Events.of(events.t, moved[0], moved[1], events.p).where(kept)):
             stays = chance.arrays.random(len(window.tokens)) >= recipe.dropped_tokens
-            windows.append(replace(window, tokens=window.tokens[stays], positions=window.positions[stays]) if stays.any() else window)
+            windows.append(
+                replace(window, tokens=window.tokens[stays], positions=window.positions[stays])
+                if stays.any()
+                else window
+            )
         return windows
 
     def _windows(self, events: Events) -> list[Window]:
@@ -94,10 +98,14 @@ class ClipTask:
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
         own = self._recipe
-        shape = replace(own.network, memory_windows=own.network.memory_windows or max(1, own.crop_us // own.preprocessing.window_us))
+        shape = replace(
+            own.network, memory_windows=own.network.memory_windows or max(1, own.crop_us // own.preprocessing.window_us)
+        )
         file = exported(self._transformer, shape, own.preprocessing, self._data.labels, recipe)
         model = GestureModel(file)
-        return replace(file, metrics=file.metrics | {split: self._accuracy(model, split) for split in (VALIDATION, TEST)})
+        return replace(
+            file, metrics=file.metrics | {split: self._accuracy(model, split) for split in (VALIDATION, TEST)}
+        )
 
     def _accuracy(self, model: GestureModel, split: str) -> dict[str, int]:
         items, right = [item for item in self._data.items if item.split == split], 0

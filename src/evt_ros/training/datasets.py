@@ -54,7 +54,11 @@ def read_dataset(name: str, folder: Path) -> Dataset:
     if not any(item.split == TRAIN for item in items):
         raise InputError(f"{folder} holds no training clips of {name}; docs/training.md shows its layout")
     present = {item.label for item in items}
-    labels = [label for label in LABELS if label in present] if name.startswith("dvs128") else sorted(present, key=lambda label: (len(label) * label[-1].isdigit(), label))
+    labels = (
+        [label for label in LABELS if label in present]
+        if name.startswith("dvs128")
+        else sorted(present, key=lambda label: (len(label) * label[-1].isdigit(), label))
+    )
     return Dataset(size, labels, items)
 
 
@@ -100,13 +104,18 @@ def _class_folders(folder: Path, suffix: str, load: Callable[[Path], Events]) ->
     for path in sorted(folder.rglob(f"*{suffix}")):
         if "annotation" not in str(path.relative_to(folder)).lower():
             share = zlib.crc32(f"{path.parent.name}/{path.name}".encode()) % 100
-            yield Item(path.parent.name.lower(), TEST if share < 20 else VALIDATION if share < 28 else TRAIN, partial(load, path))
+            yield Item(
+                path.parent.name.lower(),
+                TEST if share < 20 else VALIDATION if share < 28 else TRAIN,
+                partial(load, path),
+            )
 
 
 def _read_mat(path: Path) -> Events:
     with blaming(path):
         arrays = require("scipy.io", "train").loadmat(path)
-        return Events.of(*(arrays[name].ravel() for name in ("ts", "x", "y")), arrays["pol"].ravel() > 0).in_time_order()
+        t, x, y, p = (arrays[name].ravel() for name in ("ts", "x", "y", "pol"))
+        return Events.of(t, x, y, p > 0).in_time_order()
 
 
 def _read_bin(path: Path) -> Events:
@@ -118,7 +127,9 @@ def _read_bin(path: Path) -> Events:
 def _unpacked(path: Path) -> list[np.ndarray]:
     """A long recording's columns, decoded once into the cache so that any clip loads at once."""
     with blaming(path):
-        key = hashlib.sha256(f"{path.resolve()} {path.stat().st_size} {path.stat().st_mtime_ns}".encode()).hexdigest()[:20]
+        key = hashlib.sha256(f"{path.resolve()} {path.stat().st_size} {path.stat().st_mtime_ns}".encode()).hexdigest()[
+            :20
+        ]
     files = [cache_folder() / "datasets" / f"{key}.{column}.npy" for column in "txyp"]
     if not all(file.exists() for file in files):
         events = Events.join(list(open_recording(path).events()))

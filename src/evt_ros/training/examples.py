@@ -32,7 +32,9 @@ def windows_of(events: Events, size: Size, settings: TokenSettings) -> list[Wind
     return [window for run in runs for window in tokeniser.feed(*run) if len(window.tokens)]
 
 
-def example_from(clip: Clip, settings: TokenSettings, labels: Sequence[str], steps: int, chance: Chance, may_mirror: bool = True) -> Example:
+def example_from(
+    clip: Clip, settings: TokenSettings, labels: Sequence[str], steps: int, chance: Chance, may_mirror: bool = True
+) -> Example:
     """Up to `steps` windows from a random start, mirrored or not, through a random camera."""
     clip = as_recorded(mirror_image(clip) if may_mirror and chance.happens(0.5) else clip, chance)
     length = (steps + 1) * settings.window_us

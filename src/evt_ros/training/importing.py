@@ -30,12 +30,19 @@ _BLOCKS = {
     "cross": "cross_attention.cross_attention_layer_events",
     "decoder": "decoder.self_attention.initial_attention",
 }
-_IN_BLOCK = {"key_norm": "layer_norm_x", "norm": "layer_norm_att", "attention.merge": "attention.out_proj", "feed_forward": "linear2"}
+_IN_BLOCK = {
+    "key_norm": "layer_norm_x",
+    "norm": "layer_norm_att",
+    "attention.merge": "attention.out_proj",
+    "feed_forward": "linear2",
+}
 
 
 def import_evt_plus(folder: Path) -> ModelFile:
     folder = folder.parent if folder.name == "weights" else folder
-    checkpoint = next((path for path in (folder / "weights/model_weights.ckpt", folder / "model_weights.ckpt") if path.exists()), None)
+    checkpoint = next(
+        (path for path in (folder / "weights/model_weights.ckpt", folder / "model_weights.ckpt") if path.exists()), None
+    )
     if not checkpoint or not (folder / "all_params.json").exists():
         raise InputError(f"{folder} must hold all_params.json, and model_weights.ckpt there or in weights/")
     with blaming(folder):
@@ -43,7 +50,7 @@ def import_evt_plus(folder: Path) -> ModelFile:
         data, model = settings["data_params"], settings["model_params"]
         theirs = torch.load(checkpoint, map_location="cpu", weights_only=True)["state_dict"]
         latents, width = theirs["cross_attention.latent_vectors"].shape
-        classes, tokens = len(theirs["decoder.linear_3.bias"]), RecentTimesSettings(1000 * data["chunk_len_ms"])
+        classes, tokens = (len(theirs["decoder.linear_3.bias"]), RecentTimesSettings(1000 * data["chunk_len_ms"]))
         shape = Shape(
             architecture="evt_plus",
             width=width,
@@ -54,17 +61,29 @@ def import_evt_plus(folder: Path) -> ModelFile:
         )
         network = EvtPlus(shape, tokens, classes)
         network.load_state_dict(_renamed(theirs, width))
-    labels = LABELS[:classes] if data["dataset_name"].startswith("DVS128") else [f"sign_{index + 1}" for index in range(classes)]
+    labels = (
+        LABELS[:classes]
+        if data["dataset_name"].startswith("DVS128")
+        else [f"sign_{index + 1}" for index in range(classes)]
+    )
     return exported(network.eval(), shape, tokens, labels, {"imported": data["dataset_name"], "licence": LICENCE})
 
 
 def _renamed(theirs: dict[str, Tensor], width: int) -> dict[str, Tensor]:
-    layers = _LAYERS | {f"{block}.{ours}": f"{prefix}.{name}" for block, prefix in _BLOCKS.items() for ours, name in _IN_BLOCK.items()}
+    layers = _LAYERS | {
+        f"{block}.{ours}": f"{prefix}.{name}" for block, prefix in _BLOCKS.items() for ours, name in _IN_BLOCK.items()
+    }
     # Their position codes are indexed by column first.
-    weights = {"positions": theirs["pos_encoding"].transpose(0, 1).flatten(0, 1), "latents": theirs["cross_attention.latent_vectors"]}
+    weights = {
+        "positions": theirs["pos_encoding"].transpose(0, 1).flatten(0, 1),
+        "latents": theirs["cross_attention.latent_vectors"],
+    }
     for part in ("weight", "bias"):
         weights |= {f"{ours}.{part}": theirs[f"{name}.{part}"] for ours, name in layers.items()}
         for block, prefix in _BLOCKS.items():
             joined = theirs[f"{prefix}.attention.in_proj_{part}"]
-            weights |= {f"{block}.attention.query.{part}": joined[:width], f"{block}.attention.key_value.{part}": joined[width:]}
+            weights |= {
+                f"{block}.attention.query.{part}": joined[:width],
+                f"{block}.attention.key_value.{part}": joined[width:],
+            }
     return weights

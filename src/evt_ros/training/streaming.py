@@ -42,7 +42,12 @@ class Recipe:
 
 class StreamingTask:
     def __init__(self, recipe: Recipe, labels: Sequence[str] = LABELS, landmark_weight: float = 1.5) -> None:
-        self.recipe, self.schedule, self.labels, self._landmark_weight = recipe, recipe.schedule, labels, landmark_weight
+        self.recipe, self.schedule, self.labels, self._landmark_weight = (
+            recipe,
+            recipe.schedule,
+            labels,
+            landmark_weight,
+        )
         self.transformer = EventTransformer(recipe.network, recipe.preprocessing, len(labels))
         # Asking where the neck and wrists are teaches left from right far faster than labels do.
         self._landmarks = nn.Linear(recipe.network.width, 6)
@@ -50,7 +55,12 @@ class StreamingTask:
 
     def examples(self, chance: Chance) -> Iterator[Example]:
         recipe = self.recipe
-        pool = ScenePool(lambda: random_stream(recipe.stream_seconds, chance), recipe.pooled_streams, recipe.examples_per_stream, chance)
+        pool = ScenePool(
+            lambda: random_stream(recipe.stream_seconds, chance),
+            recipe.pooled_streams,
+            recipe.examples_per_stream,
+            chance,
+        )
         while True:
             yield example_from(pool.draw(), recipe.preprocessing, self.labels, recipe.windows_per_example, chance)
 
@@ -75,10 +85,15 @@ class StreamingTask:
 
         lengths = torch.tensor([len(example.windows) for example in batch])
         pooled = self.transformer.pooled(states).transpose(0, 1)[torch.arange(len(states)) < lengths[:, None]]
-        errors = functional.cross_entropy(self.transformer.classifier(pooled), joined("labels"), reduction="none", label_smoothing=0.005)
+        errors = functional.cross_entropy(
+            self.transformer.classifier(pooled), joined("labels"), reduction="none", label_smoothing=0.005
+        )
         weights, landmarks = joined("weights"), joined("landmarks")
         misses = (self._landmarks(pooled) - landmarks.nan_to_num()).abs() * landmarks.isfinite()
-        return {"classes": (errors * weights).sum() / (weights.sum() + 1), "landmarks": self._landmark_weight * misses.mean()}
+        return {
+            "classes": (errors * weights).sum() / (weights.sum() + 1),
+            "landmarks": self._landmark_weight * misses.mean(),
+        }
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
         model = exported(self.transformer, self.recipe.network, self.recipe.preprocessing, self.labels, recipe)

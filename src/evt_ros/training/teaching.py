@@ -35,7 +35,9 @@ LONGEST_US = 30_000_000
 _MOST_EVENTS_PER_SECOND = 120_000
 _KEPT_US = 3_000_000
 _LESSON_SHARE = 0.3
-_SCHEDULE = Schedule(steps=400, batch=10, optimiser="adamw", learning_rate=4e-4, weight_decay=0, warm_up_steps=5, cool_down=0.7)
+_SCHEDULE = Schedule(
+    steps=400, batch=10, optimiser="adamw", learning_rate=4e-4, weight_decay=0, warm_up_steps=5, cool_down=0.7
+)
 
 
 def lesson_from(recording: Recording, settings: GestureParameters) -> Events:
@@ -62,12 +64,22 @@ class TeachingTask(StreamingTask):
         if base.network.get("memory_windows") or not base.preprocessing.get("focus") or NONE not in base.labels:
             raise InputError("only the shipped model, and those taught or trained like it, can be taught")
         labels = base.labels if label in base.labels else [*base.labels, label]
-        preprocessing, shape = from_mapping(TokenSettings, base.preprocessing, "preprocessing"), from_mapping(Shape, base.network, "network")
-        super().__init__(Recipe(preprocessing, shape, _SCHEDULE, pooled_examples=40, uses_per_example=1), labels, landmark_weight=0)
+        preprocessing, shape = (
+            from_mapping(TokenSettings, base.preprocessing, "preprocessing"),
+            from_mapping(Shape, base.network, "network"),
+        )
+        super().__init__(
+            Recipe(preprocessing, shape, _SCHEDULE, pooled_examples=40, uses_per_example=1), labels, landmark_weight=0
+        )
         added = len(labels) - len(base.labels)
-        outputs = {f"classifier.output.{part}": base.weights[f"classifier.output.{part}"] for part in ("weight", "bias")}
+        outputs = {
+            f"classifier.output.{part}": base.weights[f"classifier.output.{part}"] for part in ("weight", "bias")
+        }
         # A new gesture starts out as a slightly less likely `none`.
-        grown = {name: np.concatenate([value, *[value[[base.labels.index(NONE)]] - (value.ndim == 1) * 2] * added]) for name, value in outputs.items()}
+        grown = {
+            name: np.concatenate([value, *[value[[base.labels.index(NONE)]] - (value.ndim == 1) * 2] * added])
+            for name, value in outputs.items()
+        }
         load_weights(self.transformer, base.weights | grown)
         self._base, self._label = base, label
         self._earlier = [(name.split("/")[0], Events.of(*columns)) for name, columns in base.lessons.items()]
@@ -78,14 +90,23 @@ class TeachingTask(StreamingTask):
         streams = ScenePool(lambda: random_stream(recipe.stream_seconds, chance), 400, 3, chance)
         while True:
             if is_lesson := chance.happens(_LESSON_SHARE):
-                clip = _varied(*chance.one_of(self._earlier if self._earlier and chance.happens(0.35) else self._lessons), chance)
+                clip = _varied(
+                    *chance.one_of(self._earlier if self._earlier and chance.happens(0.35) else self._lessons), chance
+                )
             else:
                 clip = streams.draw()
-            example = example_from(clip, recipe.preprocessing, self.labels, recipe.windows_per_example, chance, may_mirror=not is_lesson)
-            yield replace(example, labels=np.eye(len(self.labels), dtype=np.float32)[example.labels] if is_lesson else self._old_answers(example))
+            example = example_from(
+                clip, recipe.preprocessing, self.labels, recipe.windows_per_example, chance, may_mirror=not is_lesson
+            )
+            yield replace(
+                example,
+                labels=np.eye(len(self.labels), dtype=np.float32)[example.labels]
+                if is_lesson
+                else self._old_answers(example),
+            )
 
     def _old_answers(self, example: Example) -> np.ndarray:
-        answers, memory = np.zeros((len(example.windows), len(self.labels)), np.float32), self._teacher.blank_memory()
+        answers, memory = (np.zeros((len(example.windows), len(self.labels)), np.float32), self._teacher.blank_memory())
         for answer, window in zip(answers, example.windows, strict=True):
             answer[: len(self._teacher.labels)], memory, _ = self._teacher.step(window, memory)
         return answers
@@ -94,18 +115,28 @@ class TeachingTask(StreamingTask):
         own = self.recipe
         history = self._base.recipe | {"taught": [*self._base.recipe.get("taught", []), recipe]}
         kept = {
-            f"{label}/{len(self._base.lessons) + index}": np.stack(excerpt(events, 0, _KEPT_US).columns).astype(np.int32)
+            f"{label}/{len(self._base.lessons) + index}": np.stack(excerpt(events, 0, _KEPT_US).columns).astype(
+                np.int32
+            )
             for index, (label, events) in enumerate(self._lessons)
         }
-        return replace(exported(self.transformer, own.network, own.preprocessing, self.labels, history), lessons=self._base.lessons | kept)
+        return replace(
+            exported(self.transformer, own.network, own.preprocessing, self.labels, history),
+            lessons=self._base.lessons | kept,
+        )
 
 
 def _varied(label: str, events: Events, chance: Chance) -> Clip:
     """At another distance, place, slant and tempo."""
     arrays, tempo = chance.arrays, chance.log_between(0.75, 1.35)
-    x, y = (values + arrays.random(len(events), np.float32) - np.median(values[::16]) for values in (events.x, events.y))
+    x, y = (
+        values + arrays.random(len(events), np.float32) - np.median(values[::16]) for values in (events.x, events.y)
+    )
     scale, slant = chance.log_between(0.55, 1.15), chance.around(0, 0.08)
-    x, y = (x + slant * y) * scale * chance.log_between(0.85, 1.15) + chance.between(44, 84), (y - slant * x) * scale + chance.between(44, 84)
+    x, y = (
+        (x + slant * y) * scale * chance.log_between(0.85, 1.15) + chance.between(44, 84),
+        (y - slant * x) * scale + chance.between(44, 84),
+    )
     size = Size(128, 128)
     varied = Events.of(events.t * tempo, x, y, events.p).where((x >= 0) & (y >= 0)).inside(size)
     return Clip(varied, size, int(events.t[-1] * tempo) + 1, [Act(label, -1)], np.full((1, 3, 2), np.nan))
