@@ -51,20 +51,23 @@ def columns_in(cells: list[str], wanted: Mapping[str, str]) -> dict[str, int] | 
 
 
 class Table:
-    """A small table, whose header is the first row that names all the `wanted` columns."""
+    """A small table, whose header is the first row that names all the `wanted` columns.
 
-    def __init__(self, path: Path, wanted: Mapping[str, str]) -> None:
+    Where the header is optional, a file without one has just those columns, in that order.
+    """
+
+    def __init__(self, path: Path, wanted: Mapping[str, str], header_is_optional: bool = False) -> None:
         self.path = path
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path} is larger than the {_MOST_BYTES >> 20} MiB that a table may have")
         try:
             with open_text(path) as file:
                 self._lines = file.readlines()
-            self._find_header(wanted)
+            self._find_header(wanted, header_is_optional)
         except (UnicodeDecodeError, csv.Error) as error:
             raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from error
 
-    def _find_header(self, wanted: Mapping[str, str]) -> None:
+    def _find_header(self, wanted: Mapping[str, str], header_is_optional: bool) -> None:
         for number, line in enumerate(self._lines[:100], 1):
             for separator in SEPARATORS:
                 cells = cells_of(line, separator)
@@ -72,10 +75,21 @@ class Table:
                     self._header, self._separator, self._columns, self._width = (number, separator, columns, len(cells))
                     self.headings = {key: cells[index] for key, index in columns.items()}
                     return
+        first = next((line for line in self._lines if line.strip()), "")
+        for separator in SEPARATORS if header_is_optional else ():
+            cells = cells_of(first, separator)
+            if len(cells) == len(wanted) and all(cell[:1].isdigit() for cell in cells[1:]):
+                self._header, self._separator, self._width = 0, separator, len(cells)
+                self._columns, self.headings = (
+                    {key: index for index, key in enumerate(wanted)},
+                    {key: key for key in wanted},
+                )
+                return
         raise InputError(f"{self.path} has no header row with the columns {', '.join(wanted)}")
 
     def rows(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Each row's place, for messages, and its wanted cells."""
+        has_commas = self._separator != "," and any(re.search(r"\d,\d", line) for line in self._lines[self._header :])
         for number, line in enumerate(self._lines[self._header :], self._header + 1):
             cells = cells_of(line, self._separator)
             where = f"{self.path}, line {number}"
@@ -84,7 +98,12 @@ class Table:
                     f"{where} has more cells than the header; put a cell with '{self._separator}' in quotes"
                 )
             row = {key: cells[index] if index < len(cells) else "" for key, index in self._columns.items()}
-            if any(row.values()) and not line.lstrip().startswith("#") and row != self.headings:
+            if has_commas and (dotted := [cell for cell in row.values() if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell)]):
+                raise InputError(
+                    f"{where}: beside decimal commas, '{dotted[0]}' could be thousands or not; write it without a point"
+                )
+            is_total = cells[:1] and cells[0].lower() in ("total", "sum")
+            if any(row.values()) and not line.lstrip().startswith("#") and row != self.headings and not is_total:
                 yield where, row
 
 

@@ -31,7 +31,7 @@ def tidy_label(text: str) -> str:
 
 def read_intervals(path: Path, first_event: int) -> list[Interval]:
     """In sensor time. DVS128 Gesture's columns are in it already; all others count from the first event."""
-    table = Table(path, _COLUMNS)
+    table = Table(path, _COLUMNS, header_is_optional=True)
     origin = 0 if heading(table.headings["start"]) == ("starttime", "us") else first_event
     intervals = []
     for where, row in table.rows():

@@ -15,6 +15,7 @@ CLEAN = [("right_hand_wave", 1_500_100, 4_000_100), ("none", 62_000_100, 63_250_
         "End (ms)\tStart (ms)\tCLASS\n4000\t1500\t2\n63250\t62000\t11\n",
         "label start end\nright-hand-wave  0:01.5 0:04\nnone 1:02 0:01:03.25",
         'label, start time, end time\n"right_hand_wave", 1500 ms, 4 s\nnone, 62s, 63.25\n',
+        "right_hand_wave;1,5;4\nnone;62;63,25\nTotal;63,5;67,25\n",
         "class,startTime_usec,endTime_usec\n2,1500100,4000100\n11,62000100,63250100\n",
     ],
 )
@@ -30,7 +31,8 @@ def test_labels_as_people_type_them(text, tmp_path):
         ("label,start,end\nwave,1,5,4\n", "more cells"),
         ("label,start,end\nwave,5,4\n", "an end after its start"),
         ("label,start,end\nwave,soon,4\n", "'soon' is not a number"),
-        ("wave,1,4\n", "no header"),
+        ("label,start\nwave,1\n", "no header"),
+        ("label;start;end\nwave;1,5;1.300\n", "could be thousands"),
         ("label,gesture,start,end\n", "mean the same"),
     ],
 )

@@ -46,9 +46,12 @@ def test_text_as_people_save_it(name, tmp_path):
     assert_same(read_all(tmp_path / "a.csv"), EVENTS, from_first=True)
 
 
-def test_a_bad_row_is_named(tmp_path):
-    (tmp_path / "a.txt").write_text(lines("{t} {x} {y} {p}\n", ROWS[:5]) + "1 2 oops 1\n" + lines("{t} {x} {y} {p}\n"))
-    with pytest.raises(InputError, match="line 6"):
+@pytest.mark.parametrize("before", [0, 5])
+def test_a_bad_row_is_named(before, tmp_path):
+    (tmp_path / "a.txt").write_text(
+        lines("{t} {x} {y} {p}\n", ROWS[:before]) + "1 2 oops 1\n" + lines("{t} {x} {y} {p}\n")
+    )
+    with pytest.raises(InputError, match=f"line {before + 1}"):
         read_all(tmp_path / "a.txt")
 
 

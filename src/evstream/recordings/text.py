@@ -59,9 +59,11 @@ class TextRecording(Recording):
     def _numeric_places(self, cells: list[str]) -> tuple[int, ...]:
         """The columns to load, if this is a row of events."""
         places = self._order or tuple(index for index, cell in enumerate(cells) if cell)
-        if len(places) != 4 or not all(index < len(cells) and _NUMBER.fullmatch(cells[index]) for index in places):
+        numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+        # A first row with one bad cell is still a row, and must not pass for a title.
+        if len(places) != 4 or len(numbers) < 3:
             return ()
-        if max(abs(float(cells[index].replace(",", "."))) for index in places) > 2**52:
+        if max(abs(float(cell.replace(",", "."))) for cell in numbers) > 2**52:
             self._dtype = np.dtype(np.longdouble)
         return places
 
