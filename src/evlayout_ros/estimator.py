@@ -20,6 +20,7 @@ from evstream.motion import Gyro
 from evstream.samples import Calibration, Frame, Imu, Mounting, Sample
 
 _RGB_STALE_US = 500_000
+_LONGEST_SKIP_US = 200_000  # However far behind a node is, a late layout is better than none.
 _FULL_EVIDENCE = 0.15  # Of a full window's events, on edges.
 
 
@@ -51,7 +52,7 @@ class LayoutEstimator(Algorithm[Estimate]):
         self.detections = self.skipped = 0
         self._windows = self._new_windows()
         self._frame_times: deque[int] = deque(maxlen=16)
-        self._now = self._skipped_before = 0
+        self._now = self._looked_at = self._skipped_before = 0
         self._has_imu = self._rgb_has_stopped = False
 
     def _new_windows(self) -> Windows:
@@ -69,9 +70,10 @@ class LayoutEstimator(Algorithm[Estimate]):
 
     def _look(self, t: int) -> list[Estimate]:
         self._now = t
-        if self.skip_detections:
+        if self.skip_detections and t - self._looked_at < _LONGEST_SKIP_US:
             self.skipped += 1
         else:
+            self._looked_at = t
             self.window = self._windows.ending_at(t)
             if on_edges := scene_motion(self.window, self.size):
                 evidence = min(on_edges / (_FULL_EVIDENCE * self._windows.wanted), 1)

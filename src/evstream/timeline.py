@@ -26,9 +26,9 @@ class Steadier:
             return events
         latest, shift, run, strays, longest = self._state.tolist()
         least, most = _step_range(events.t)
-        if not (shift or run or least) and latest != _UNSET and events.t[0] >= latest:
-            self._state[:] = events.t[-1], 0, 0, strays, max(longest, most, events.t[0] - latest)
-            return events
+        if not (run or least) and latest != _UNSET and (gap := events.t[0] + shift - latest) >= 0:
+            self._state[:] = events.t[-1] + shift, shift, 0, strays, max(longest, most, gap)
+            return replace(events, t=events.t + shift) if shift else events
         return replace(events, t=_steadied(events.t, self._state))
 
     def restart(self) -> None:

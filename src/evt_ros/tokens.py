@@ -154,10 +154,15 @@ def _count(
     slices_per_us: float, columns: np.ndarray, rows: np.ndarray, slices: np.ndarray,
 ) -> int:  # fmt: skip
     """Count events into slices up to the window's end. Returns how many that was."""
+    cells, (_, _, height, width) = slices.ravel(), slices.shape
+    plane, time, first_cell = np.uint32(height * width), start - 1, np.uint32(0)
     for i in range(len(t)):
-        if t[i] - start >= length:
-            return i
-        slices[int(max(t[i] - start, 0) * slices_per_us), min(p[i], 1), rows[y[i]], columns[x[i]]] += 1
+        if t[i] != time:
+            time = t[i]
+            if time - start >= length:
+                return i
+            first_cell = np.uint32(int(max(time - start, 0) * slices_per_us) * 2 * plane)
+        cells[np.uint32(first_cell + plane * (p[i] > 0) + rows[y[i]] * width + columns[x[i]])] += np.float32(1)
     return len(t)
 
 
