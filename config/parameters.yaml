@@ -8,7 +8,7 @@ bridge:
 
 gesture:
   ros__parameters:
-    threshold: 0.9
+    threshold: 0.8
     rotation: 0
     mirrored: false
     region_of_interest: ""

@@ -9,7 +9,7 @@ import numpy as np
 from evt_ros.labels import NONE, with_other_arm
 from evt_ros.tokens import Window
 
-_CONFIRM_US = 140_000
+_CONFIRM_US = 330_000
 _RELEASE_US = 330_000
 _HOLD_SCORE = 0.25
 _ONSET_SCORE = 0.5

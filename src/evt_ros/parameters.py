@@ -8,7 +8,7 @@ from evstream.errors import InputError
 
 @dataclass(frozen=True)
 class GestureParameters(PerceptionParameters):
-    threshold: float = parameter(0.9, "The score that a gesture must hold to start.", (0.5, 1), live=True)
+    threshold: float = parameter(0.8, "The score that a gesture must hold to start.", (0.5, 1), live=True)
     rotation: int = parameter(
         0, "Degrees that the picture must turn clockwise to be upright.", choices=(0, 90, 180, 270)
     )

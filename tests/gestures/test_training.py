@@ -222,7 +222,7 @@ def both_arms(seed):
 def test_teaching_adds_a_gesture_and_keeps_the_old_ones(tmp_path, capsys, monkeypatch):
     from evt_ros.training import teaching
 
-    monkeypatch.setattr(teaching, "_SCHEDULE", replace(teaching._SCHEDULE, steps=50))
+    monkeypatch.setattr(teaching, "_SCHEDULE", replace(teaching._SCHEDULE, steps=600))
     paths = [saved(tmp_path / f"{seed}.npz", both_arms(seed)) for seed in range(5)]
     result = evp(capsys, "teach", "Both arms", *paths, "--minutes=5", "--out", tmp_path / "m.evmodel")
     assert "4.npz, which was left out" in result.out and "It worked" in result.out

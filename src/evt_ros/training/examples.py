@@ -20,7 +20,7 @@ _EVIDENCE_SECONDS = 0.45  # How long a gesture takes to become certain.
 @dataclass(frozen=True)
 class Example:
     windows: list[Window]
-    labels: np.ndarray  # An index per window, or a row of probabilities.
+    labels: np.ndarray
     weights: np.ndarray
     landmarks: np.ndarray  # Relative to each window's region; NaN where unknown.
 

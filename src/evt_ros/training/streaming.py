@@ -1,6 +1,6 @@
 """Trains on continuous simulated streams, so that the memory learns to forget and `none` is learned."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,6 +24,7 @@ from evt_ros.training.batches import exported, unrolled
 from evt_ros.training.examples import Example, example_from
 
 _LEAST_WINDOWS = 4
+_LANDMARK_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,9 @@ class Recipe:
 
 
 class StreamingTask:
-    def __init__(self, recipe: Recipe, labels: Sequence[str] = LABELS, landmark_weight: float = 1.5) -> None:
-        self.recipe, self.schedule, self.labels, self._landmark_weight = (
-            recipe,
-            recipe.schedule,
-            labels,
-            landmark_weight,
-        )
-        self.transformer = EventTransformer(recipe.network, recipe.preprocessing, len(labels))
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.schedule = recipe, recipe.schedule
+        self.transformer = EventTransformer(recipe.network, recipe.preprocessing, len(LABELS))
         # Asking where the neck and wrists are teaches left from right far faster than labels do.
         self._landmarks = nn.Linear(recipe.network.width, 6)
         self.network: nn.Module = nn.ModuleDict({"transformer": self.transformer, "landmark_output": self._landmarks})
@@ -62,7 +58,7 @@ class StreamingTask:
             chance,
         )
         while True:
-            yield example_from(pool.draw(), recipe.preprocessing, self.labels, recipe.windows_per_example, chance)
+            yield example_from(pool.draw(), recipe.preprocessing, LABELS, recipe.windows_per_example, chance)
 
     def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
         schedule, shape = self.recipe.schedule, self.recipe.network
@@ -92,10 +88,10 @@ class StreamingTask:
         misses = (self._landmarks(pooled) - landmarks.nan_to_num()).abs() * landmarks.isfinite()
         return {
             "classes": (errors * weights).sum() / (weights.sum() + 1),
-            "landmarks": self._landmark_weight * misses.mean(),
+            "landmarks": _LANDMARK_WEIGHT * misses.mean(),
         }
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
-        model = exported(self.transformer, self.recipe.network, self.recipe.preprocessing, self.labels, recipe)
+        model = exported(self.transformer, self.recipe.network, self.recipe.preprocessing, LABELS, recipe)
         validation = clip_accuracy(GestureModel(model), "validation", self.recipe.validation_clips)
         return replace(model, metrics=model.metrics | {"simulated_validation": validation})

@@ -1,14 +1,19 @@
 """Adds a gesture to a model, or adapts one, from a few recordings.
 
-Simulated streams are rehearsed beside them, with the old model's own answers, so that nothing else
-changes. Gestures that were taught before are rehearsed from excerpts that the model file keeps.
+Only the classifier learns, so the network's memories are computed once and reused. Simulated streams
+are rehearsed beside the recordings, with the old model's own answers, so that little else changes.
+Gestures that were taught before are rehearsed from excerpts that the model file keeps.
 """
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
 
 from evstream.chance import Chance
 from evstream.errors import InputError
@@ -20,23 +25,24 @@ from evstream.learning.schedule import Schedule
 from evstream.recordings import Recording
 from evstream.settings import from_mapping
 from evt_ros.labels import NONE
-from evt_ros.model import GestureModel
 from evt_ros.mounting import UprightView
+from evt_ros.network.event_transformer import EventTransformer
 from evt_ros.network.shape import Shape
 from evt_ros.parameters import GestureParameters
 from evt_ros.simulation.people import Act, Clip
 from evt_ros.simulation.streams import excerpt, random_stream
 from evt_ros.tokens import TokenSettings, focus_cell
-from evt_ros.training.batches import exported
-from evt_ros.training.examples import Example, example_from
-from evt_ros.training.streaming import Recipe, StreamingTask
+from evt_ros.training.batches import exported, unrolled
+from evt_ros.training.examples import example_from
 
 LONGEST_US = 30_000_000
 _MOST_EVENTS_PER_SECOND = 120_000
 _KEPT_US = 3_000_000
-_LESSON_SHARE = 0.3
+_STREAM_SECONDS, _WINDOWS, _UNDECIDED_WINDOWS = 2.6, 44, 6
+_LESSONS_PER_ROUND, _STREAMS_PER_ROUND, _STEPS_PER_ROUND = 8, 10, 30
+_LESSON_WEIGHT, _JITTER = 0.1, 0.3
 _SCHEDULE = Schedule(
-    steps=400, batch=10, optimiser="adamw", learning_rate=4e-4, weight_decay=0, warm_up_steps=5, cool_down=0.7
+    steps=3000, batch=128, optimiser="adamw", learning_rate=3e-3, weight_decay=0, warm_up_steps=30, cool_down=0.6
 )
 
 
@@ -58,61 +64,76 @@ def lesson_from(recording: Recording, settings: GestureParameters) -> Events:
     return Events.of(events.t - events.t[0], events.x, events.y, events.p)
 
 
-class TeachingTask(StreamingTask):
+class TeachingTask:
     def __init__(self, base: ModelFile, label: str, lessons: list[Events]) -> None:
-        self._teacher = GestureModel(base)
         if base.network.get("memory_windows") or not base.preprocessing.get("focus") or NONE not in base.labels:
             raise InputError("only the shipped model, and those taught or trained like it, can be taught")
-        labels = base.labels if label in base.labels else [*base.labels, label]
-        preprocessing, shape = (
-            from_mapping(TokenSettings, base.preprocessing, "preprocessing"),
-            from_mapping(Shape, base.network, "network"),
-        )
-        super().__init__(
-            Recipe(preprocessing, shape, _SCHEDULE, pooled_examples=40, uses_per_example=1), labels, landmark_weight=0
-        )
-        added = len(labels) - len(base.labels)
-        outputs = {
-            f"classifier.output.{part}": base.weights[f"classifier.output.{part}"] for part in ("weight", "bias")
-        }
-        # A new gesture starts out as a slightly less likely `none`.
+        self._labels = base.labels if label in base.labels else [*base.labels, label]
+        self._preprocessing = from_mapping(TokenSettings, base.preprocessing, "preprocessing")
+        self._shape = from_mapping(Shape, base.network, "network")
+        added = len(self._labels) - len(base.labels)
+        outputs = {name: value for name, value in base.weights.items() if name.startswith("classifier.output.")}
+        # A new gesture starts out as a much less likely `none`.
         grown = {
-            name: np.concatenate([value, *[value[[base.labels.index(NONE)]] - (value.ndim == 1) * 2] * added])
+            name: np.concatenate([value, *[value[[base.labels.index(NONE)]] - (value.ndim == 1) * 6] * added])
             for name, value in outputs.items()
         }
-        load_weights(self.transformer, base.weights | grown)
-        self._base, self._label = base, label
+        self._transformer = EventTransformer(self._shape, self._preprocessing, len(self._labels)).eval()
+        load_weights(self._transformer, base.weights | grown)
+        self._old_classifier = deepcopy(self._transformer.classifier)
+        self.network: nn.Module = self._transformer.classifier
+        self.schedule, self._base = _SCHEDULE, base
         self._earlier = [(name.split("/")[0], Events.of(*columns)) for name, columns in base.lessons.items()]
         self._lessons = [(label, events) for events in lessons]
 
-    def examples(self, chance: Chance) -> Iterator[Example]:
-        recipe = self.recipe
-        streams = ScenePool(lambda: random_stream(recipe.stream_seconds, chance), 400, 3, chance)
+    def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
+        streams = ScenePool(lambda: random_stream(_STREAM_SECONDS, chance), 40, 2, chance)
+        taught, rehearsed = list[tuple[Tensor, int]](), list[Tensor]()
+        classifier, batch = self._transformer.classifier, self.schedule.batch
         while True:
-            if is_lesson := chance.happens(_LESSON_SHARE):
-                clip = _varied(
-                    *chance.one_of(self._earlier if self._earlier and chance.happens(0.35) else self._lessons), chance
+            lessons = [
+                chance.one_of(self._earlier if self._earlier and chance.happens(0.35) else self._lessons)
+                for _ in range(_LESSONS_PER_ROUND)
+            ]
+            clips = [_varied(*lesson, chance) for lesson in lessons]
+            for (label, _), memories in zip(lessons, self._memories(clips, chance, may_mirror=False), strict=True):
+                taught += [(memory, self._labels.index(label)) for memory in memories[_UNDECIDED_WINDOWS:]]
+            for memories in self._memories([streams.draw() for _ in range(_STREAMS_PER_ROUND)], chance):
+                rehearsed += memories
+            if not taught:
+                raise InputError("the recordings show too little movement to learn from")
+            for _ in range(_STEPS_PER_ROUND):
+                memories, labels = zip(
+                    *(taught[i] for i in chance.arrays.integers(len(taught), size=batch // 4)), strict=True
                 )
-            else:
-                clip = streams.draw()
-            example = example_from(
-                clip, recipe.preprocessing, self.labels, recipe.windows_per_example, chance, may_mirror=not is_lesson
-            )
-            yield replace(
-                example,
-                labels=np.eye(len(self.labels), dtype=np.float32)[example.labels]
-                if is_lesson
-                else self._old_answers(example),
-            )
+                old = torch.stack([rehearsed[i] for i in chance.arrays.integers(len(rehearsed), size=batch)])
+                old, new = (
+                    part + _JITTER * part.std(0) * torch.randn_like(part) for part in (old, torch.stack(memories))
+                )
+                with torch.no_grad():
+                    answers = self._old_classifier(self._old_classifier.pooled(old)).softmax(1)
+                yield {
+                    "lessons": _LESSON_WEIGHT
+                    * functional.cross_entropy(classifier(classifier.pooled(new)), torch.tensor(labels)),
+                    "rehearsal": functional.kl_div(
+                        classifier(classifier.pooled(old)).log_softmax(1), answers, reduction="batchmean"
+                    ),
+                }
 
-    def _old_answers(self, example: Example) -> np.ndarray:
-        answers, memory = (np.zeros((len(example.windows), len(self.labels)), np.float32), self._teacher.blank_memory())
-        for answer, window in zip(answers, example.windows, strict=True):
-            answer[: len(self._teacher.labels)], memory, _ = self._teacher.step(window, memory)
-        return answers
+    @torch.no_grad()
+    def _memories(self, clips: list[Clip], chance: Chance, may_mirror: bool = True) -> list[list[Tensor]]:
+        """For each clip, the network's memory after each window of an excerpt."""
+        sequences = [
+            list(example_from(clip, self._preprocessing, self._labels, _WINDOWS, chance, may_mirror=may_mirror).windows)
+            for clip in clips
+        ]
+        if not any(sequences):
+            return [[] for _ in clips]
+        blank = torch.zeros(len(clips), self._shape.latents, self._shape.width)
+        states = unrolled(self._transformer, sequences, blank)
+        return [list(states[: len(windows), index]) for index, windows in enumerate(sequences)]
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
-        own = self.recipe
         history = self._base.recipe | {"taught": [*self._base.recipe.get("taught", []), recipe]}
         kept = {
             f"{label}/{len(self._base.lessons) + index}": np.stack(excerpt(events, 0, _KEPT_US).columns).astype(
@@ -121,7 +142,7 @@ class TeachingTask(StreamingTask):
             for index, (label, events) in enumerate(self._lessons)
         }
         return replace(
-            exported(self.transformer, own.network, own.preprocessing, self.labels, history),
+            exported(self._transformer, self._shape, self._preprocessing, self._labels, history),
             lessons=self._base.lessons | kept,
         )
 
