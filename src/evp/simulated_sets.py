@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from evlayout_ros.label_files import ev_layout_record
 from evlayout_ros.simulation.room import random_room
@@ -78,12 +79,13 @@ def room(path: Path, options: argparse.Namespace) -> None:
     camera = random_camera(
         scene, chance, options.size, chance.between(1.0, 1.3) * min(options.size.width / options.size.height, 1)
     )
+    camera = replace(camera, position=np.append(camera.position[:2], options.height))
     sequence = RoomSequence(
         scene, random_path(scene, camera, options.motion, options.turn_rate, chance), Rig(options.lux), chance
     )
     total, step = round(options.seconds * 1e6), 100_000
     samples = (
-        sample
+        replace(sample, t=sample.t + round(options.imu_offset * 1000)) if isinstance(sample, Imu) else sample
         for t in Progress("tenths of a second", range(0, total, step))
         for sample in sequence.samples(t, min(t + step, total))
     )

@@ -24,6 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     people.add_argument("--no-gestures", action="store_true", help="only what must not be taken for a gesture")
     room = scene("room", "a bag of a camera moving in a room, with all sensors and /truth/layout", Size(640, 360))
     room.add_argument("--motion", choices=MOTIONS, default="hand")
+    room.add_argument(
+        "--height", type=shared.between(0.2, 2.0), default=1.4, metavar="METRES", help="default: %(default)s"
+    )
+    room.add_argument(
+        "--imu-offset", type=shared.between(0.0, 100.0), default=0.0, metavar="MS", help="stamp the IMU this late"
+    )
     clips = scene("gesture-clips", "a folder per gesture, of clips from the same ranges as training", Size(128, 128))
     clips.add_argument(
         "--like-dvs128", action="store_true", help="framed as in DVS128 Gesture, with mild noise and true polarity"

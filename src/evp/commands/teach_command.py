@@ -87,7 +87,7 @@ def main(options: argparse.Namespace) -> int:
     print(
         f"It worked. Use it with gesture_model:={options.out}"
         if worked
-        else "That is not right yet. More recordings, or more --minutes, should help."
+        else "That is not right yet. More recordings, from different places, should help."
     )
     return 0
 
