@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -26,6 +27,8 @@ def main(module: str, name: str) -> int:
     """Configure and activate the node class `name`, and keep it working."""
     stops: list[bool] = []
     _on_interrupt(lambda: os._exit(0))  # There is nothing to undo yet, and compiling may take long.
+    if not (os.environ.get("FASTDDS_DEFAULT_PROFILES_FILE") or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()):
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).with_name("fast_repair.xml")))
     # Our own handlers keep the context alive, so that the node can still publish as it shuts down.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     # DDS discovery begins with a process's first node, and goes on while the libraries load.
