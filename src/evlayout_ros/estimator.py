@@ -75,7 +75,7 @@ class LayoutEstimator(Algorithm[Estimate]):
         else:
             self._looked_at = t
             self.window = self._windows.ending_at(t)
-            if on_edges := scene_motion(self.window, self.size):
+            if on_edges := scene_motion(self.window, self.size, self.tracker.is_turning(t)):
                 evidence = min(on_edges / (_FULL_EVIDENCE * self._windows.wanted), 1)
                 self.tracker.update(t, self.detector(self.window, self.size), evidence, self.settings.threshold)
                 self.detections += 1

@@ -39,6 +39,11 @@ class Tracker:
     def clear(self) -> None:
         self._tracks = self._tracks[:0]
 
+    def is_turning(self, t: int) -> bool:
+        """Whether a gyro shows a turn just before `t` that cannot be its own bias."""
+        rotation = self.gyro.rotation(t - _COAST_US, t) if self.gyro else None
+        return rotation is not None and _angle(rotation) > 2 * _GYRO_BIAS * _COAST_US / 1e6
+
     def hold(self, t: int) -> None:
         """Move on to `t`, where the events showed no motion."""
         self._is_still, self._velocity = True, np.zeros(3)

@@ -65,8 +65,8 @@ class Windows:
                 self._held -= len(self._chunks.popleft())
 
 
-def scene_motion(events: Events, size: Size) -> float:
-    """How many events lie on edges, if those are spread across the picture; else 0."""
+def scene_motion(events: Events, size: Size, is_turning: bool = False) -> float:
+    """How many events lie on edges, if those are spread across the picture or the camera turns; else 0."""
     step = max(1, len(events) // 30_000)
     columns, rows = (np.arange(side) * _GRID // side for side in size)
     areas = np.outer(np.bincount(rows, minlength=_GRID), np.bincount(columns, minlength=_GRID))
@@ -83,4 +83,4 @@ def scene_motion(events: Events, size: Size) -> float:
         np.ptp(np.sort(cells)[[len(cells) // 40, -1 - len(cells) // 40]]) / _GRID for cells in (edge_columns, edge_rows)
     ]
     is_wide = spread[0] >= _LEAST_SPREAD[0] and spread[1] >= _LEAST_SPREAD[1]
-    return float((counts - noise)[is_edge].sum() * step) if is_wide else 0.0
+    return float((counts - noise)[is_edge].sum() * step) if is_wide or is_turning else 0.0
