@@ -28,7 +28,7 @@ _UNWATCHED_MARKER_SECONDS = 0.25
 class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def __init__(self) -> None:
         super().__init__("layout", LayoutParameters)
-        self._next_id = 1
+        self._next_id, self._detections = 1, 0
 
     def prepare(self) -> None:
         super().prepare()
@@ -57,6 +57,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
 
     def make_algorithm(self, size: Size) -> LayoutEstimator:
         estimator = LayoutEstimator(self._detector, size, self.settings, self._next_id)
+        estimator.detections = self._detections
         self._frames.clear()
         if self._calibration:
             estimator.take(self._calibration)
@@ -117,7 +118,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def publish(self, results: list[Estimate]) -> None:
         for estimate in results:
             assert self.algorithm
-            self._next_id = self.algorithm.tracker.next_id
+            self._next_id, self._detections = self.algorithm.tracker.next_id, self.algorithm.detections
             stamp = self._frame_stamp if estimate.is_for_frame else self.stream.clock.output_stamp(estimate.t)
             self._wireframe.publish(layout_message(estimate, stamp, self.frame))
             self._unmarked = estimate, stamp

@@ -135,8 +135,9 @@ def test_a_node_that_is_stalled_sheds_and_recovers(ros, start_node):
     process = start_node(executable("layout_node"))
     publisher, packets = (driver(ros, 1, reliable=True), packet_fields(random_events(900_000, duration=9_000_000), VGA))
     play(publisher, packets[:50])
-    for packet in packets[50:900]:
-        publisher.publish(serialise(topics.EVENTS.type, packet))
+    # Serialised beforehand, they come faster than the node reads, so some are queued when it stalls.
+    for data in [serialise(topics.EVENTS.type, packet) for packet in packets[50:900]]:
+        publisher.publish(data)
     process.send_signal(signal.SIGSTOP)
     time.sleep(0.6)
     process.send_signal(signal.SIGCONT)

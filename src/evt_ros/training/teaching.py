@@ -103,13 +103,11 @@ class TeachingTask:
             if not taught:
                 raise InputError("the recordings show too little movement to learn from")
             for _ in range(_STEPS_PER_ROUND):
-                memories, labels = zip(
+                shown, labels = zip(
                     *(taught[i] for i in chance.arrays.integers(len(taught), size=batch // 4)), strict=True
                 )
                 old = torch.stack([rehearsed[i] for i in chance.arrays.integers(len(rehearsed), size=batch)])
-                old, new = (
-                    part + _JITTER * part.std(0) * torch.randn_like(part) for part in (old, torch.stack(memories))
-                )
+                old, new = (part + _JITTER * part.std(0) * torch.randn_like(part) for part in (old, torch.stack(shown)))
                 with torch.no_grad():
                     answers = self._old_classifier(self._old_classifier.pooled(old)).softmax(1)
                 yield {
