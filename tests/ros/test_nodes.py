@@ -133,14 +133,18 @@ def test_lifecycle_and_parameters(ros, start_node, tmp_path):
 
 def test_a_node_that_is_stalled_sheds_and_recovers(ros, start_node):
     process = start_node(executable("layout_node"))
-    publisher, packets = (driver(ros, 1, reliable=True), packet_fields(random_events(900_000, duration=9_000_000), VGA))
+    publisher, packets = (
+        driver(ros, 1, reliable=True),
+        packet_fields(random_events(4_500_000, duration=9_000_000), VGA),
+    )
     play(publisher, packets[:50])
-    # Serialised beforehand, they come faster than the node reads, so some are queued when it stalls.
-    for data in [serialise(topics.EVENTS.type, packet) for packet in packets[50:900]]:
-        publisher.publish(data)
-    process.send_signal(signal.SIGSTOP)
-    time.sleep(0.6)
-    process.send_signal(signal.SIGCONT)
+    # A packet must be queued at the moment of a stall. That is a race, so there are many.
+    for first in range(50, 900, 170):
+        for data in [serialise(topics.EVENTS.type, packet) for packet in packets[first : first + 170]]:
+            publisher.publish(data)
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(0.6)
+        process.send_signal(signal.SIGCONT)
     assert ros.spin(10, lambda: int(ros.values("/layout").get("packets shed", 0)) > 0)
     for first in range(900, len(packets), 50):
         play(publisher, packets[first : first + 50], 0.004)
