@@ -138,15 +138,21 @@ def test_a_node_that_is_stalled_sheds_and_recovers(ros, start_node):
         packet_fields(random_events(4_500_000, duration=9_000_000), VGA),
     )
     play(publisher, packets[:50])
-    # A packet must be queued at the moment of a stall. That is a race, so there are many.
-    for first in range(50, 900, 170):
-        for data in [serialise(topics.EVENTS.type, packet) for packet in packets[first : first + 170]]:
-            publisher.publish(data)
+    # Packets pile up while the node is stopped. It runs just long enough to receive some, and stalls again.
+    for sent in range(100, 1100, 50):
         process.send_signal(signal.SIGSTOP)
-        time.sleep(0.6)
+        for packet in packets[sent - 50 : sent]:
+            publisher.publish(serialise(topics.EVENTS.type, packet))
+        for running, stalled in ((0.002, 0.01), (0.004, 0.5)):
+            process.send_signal(signal.SIGCONT)
+            time.sleep(running)
+            process.send_signal(signal.SIGSTOP)
+            time.sleep(stalled)
         process.send_signal(signal.SIGCONT)
-    assert ros.spin(10, lambda: int(ros.values("/layout").get("packets shed", 0)) > 0)
-    for first in range(900, len(packets), 50):
+        if ros.spin(1.2, lambda: int(ros.values("/layout").get("packets shed", 0)) > 0):
+            break
+    assert int(ros.values("/layout").get("packets shed", 0)) > 0
+    for first in range(sent, len(packets), 50):
         play(publisher, packets[first : first + 50], 0.004)
         if says(ros, "/layout", "OK", 0.01):
             return
