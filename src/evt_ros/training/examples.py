@@ -1,6 +1,5 @@
 """Labelled window sequences, cut from simulated streams."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from evstream.chance import Chance
 from evstream.conditioner import Conditioner, FilterSettings
 from evstream.events import Events, Size
-from evt_ros.labels import NONE
+from evt_ros.labels import LABELS, NONE
 from evt_ros.simulation.people import FRAME_US, Clip
 from evt_ros.simulation.streams import as_recorded, excerpt, mirror_image
 from evt_ros.tokens import Tokeniser, TokenSettings, Window
@@ -32,22 +31,26 @@ def windows_of(events: Events, size: Size, settings: TokenSettings) -> list[Wind
     return [window for run in runs for window in tokeniser.feed(*run) if len(window.tokens)]
 
 
-def example_from(
-    clip: Clip, settings: TokenSettings, labels: Sequence[str], steps: int, chance: Chance, may_mirror: bool = True
-) -> Example:
-    """Up to `steps` windows from a random start, mirrored or not, through a random camera."""
+def filmed(
+    clip: Clip, settings: TokenSettings, steps: int, chance: Chance, may_mirror: bool = True
+) -> tuple[Clip, int, list[Window]]:
+    """The clip through a random camera, mirrored or not; a random start; and up to `steps` windows from there."""
     clip = as_recorded(mirror_image(clip) if may_mirror and chance.happens(0.5) else clip, chance)
     length = (steps + 1) * settings.window_us
     start = chance.count(0, max(clip.duration - length, 0))
-    windows = windows_of(excerpt(clip.events, start, start + length), clip.size, settings)[:steps]
+    return clip, start, windows_of(excerpt(clip.events, start, start + length), clip.size, settings)[:steps]
+
+
+def example_from(clip: Clip, settings: TokenSettings, steps: int, chance: Chance) -> Example:
+    clip, start, windows = filmed(clip, settings, steps, chance)
     ends = np.array([window.end for window in windows], int)
     seconds = ends / 1e6
 
-    classes, weights = np.full(len(windows), labels.index(NONE)), np.ones(len(windows), np.float32)
+    classes, weights = np.full(len(windows), LABELS.index(NONE)), np.ones(len(windows), np.float32)
     for label, begins, stops in clip.gestures():
         during = (seconds >= begins) & (seconds <= stops + 0.1)
         weights[(seconds > begins - _SETTLE_SECONDS) & (seconds < stops + 0.1 + _SETTLE_SECONDS)] = 0
-        classes[during] = labels.index(label)
+        classes[during] = LABELS.index(label)
         weights[during] = ((seconds[during] - max(begins, start / 1e6)) / _EVIDENCE_SECONDS).clip(0.2, 1)
 
     boxes = np.array([window.box for window in windows]).reshape(-1, 1, 4)

@@ -58,7 +58,7 @@ class StreamingTask:
             chance,
         )
         while True:
-            yield example_from(pool.draw(), recipe.preprocessing, LABELS, recipe.windows_per_example, chance)
+            yield example_from(pool.draw(), recipe.preprocessing, recipe.windows_per_example, chance)
 
     def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
         schedule, shape = self.recipe.schedule, self.recipe.network

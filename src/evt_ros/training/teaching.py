@@ -33,7 +33,7 @@ from evt_ros.simulation.people import Act, Clip
 from evt_ros.simulation.streams import excerpt, random_stream
 from evt_ros.tokens import TokenSettings, focus_cell
 from evt_ros.training.batches import exported, unrolled
-from evt_ros.training.examples import example_from
+from evt_ros.training.examples import filmed
 
 LONGEST_US = 30_000_000
 _MOST_EVENTS_PER_SECOND = 120_000
@@ -121,10 +121,7 @@ class TeachingTask:
     @torch.no_grad()
     def _memories(self, clips: list[Clip], chance: Chance, may_mirror: bool = True) -> list[list[Tensor]]:
         """For each clip, the network's memory after each window of an excerpt."""
-        sequences = [
-            list(example_from(clip, self._preprocessing, self._labels, _WINDOWS, chance, may_mirror=may_mirror).windows)
-            for clip in clips
-        ]
+        sequences = [filmed(clip, self._preprocessing, _WINDOWS, chance, may_mirror)[2] for clip in clips]
         if not any(sequences):
             return [[] for _ in clips]
         blank = torch.zeros(len(clips), self._shape.latents, self._shape.width)
