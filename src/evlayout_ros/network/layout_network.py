@@ -7,6 +7,7 @@ from torch.nn import functional
 from evlayout_ros import fields
 from evlayout_ros.network.blocks import convolution
 from evlayout_ros.network.plain_backbones import TransformerInTransformer, VisionTransformer
+from evlayout_ros.network.relations import RelationBlock
 from evlayout_ros.network.shape import Shape
 from evlayout_ros.network.swin_unet import SwinUnet
 from evlayout_ros.representations import PATCH, Representation
@@ -58,6 +59,7 @@ class LineClassifier(nn.Module):
         channels, width = fields.CHANNELS + shape.line_features, shape.classifier_width
         inputs = channels * (_POOLED + 2 * len(_BEYOND_ENDS)) + 2 * _POOLED + 7
         self.hidden = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
+        self.relations = nn.ModuleList(RelationBlock(width) for _ in range(shape.relation_blocks))
         self.output = nn.Linear(width, 1 + len(LINE_KINDS))
 
     def logits(self, maps: Tensor, lines: Tensor) -> Tensor:
@@ -79,7 +81,10 @@ class LineClassifier(nn.Module):
         agreement = (along[..., fields.DIRECTION] * doubled[:, :, None]).sum(-1).mean(3)
         gaps = along[..., fields.LINE.start].amax(3)
         parts = along.mean(3), samples[:, :, _SAMPLES:], lines * (2 / side) - 1, doubled, length.log() - 2
-        return self.output(self.hidden(torch.cat([*(part.flatten(2) for part in parts), agreement, gaps], 2)))
+        tokens = self.hidden(torch.cat([*(part.flatten(2) for part in parts), agreement, gaps], 2))
+        for block in self.relations:
+            tokens = block(tokens, lines)
+        return self.output(tokens)
 
     def forward(self, maps: Tensor, lines: Tensor) -> Tensor:
         return self.logits(maps, lines).softmax(-1)

@@ -1,8 +1,10 @@
 """The sizes of a layout network."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from evstream.errors import InputError
+from evstream.settings import from_mapping
 
 
 @dataclass(frozen=True)
@@ -12,15 +14,21 @@ class Shape:
     backbone: str = "swin_unet"  # or vit, or tnt
     widths: tuple[int, ...] = (32, 64, 96)
     windows: tuple[int, ...] = (4, 6, 12)
-    attention_blocks: tuple[int, ...] = (1, 1, 2)
+    attention_blocks: tuple[int, ...] = (1, 1, 4)
     local_blocks: tuple[int, ...] = (0, 1, 1)
     decoder_attention_blocks: tuple[int, ...] = (0, 0)
-    decoder_local_blocks: tuple[int, ...] = (2, 1)
+    decoder_local_blocks: tuple[int, ...] = (2, 2)
     expansion: int = 2
     fusion_width: int = 16  # 0 leaves out ETDF and SFFM.
     wide_heads: bool = False  # The authors': through full resolution, and 256 channels wide.
     line_features: int = 12
     classifier_width: int = 128
+    relation_blocks: int = 1  # Attention between the proposed lines, which the paper has not.
+
+    @classmethod
+    def stored(cls, values: dict[str, Any]) -> "Shape":
+        """A model file that names no `relation_blocks` has none."""
+        return from_mapping(cls, {"relation_blocks": 0} | values, "network")
 
     def check(self, side: int) -> None:
         """`side` is the number of patches along the picture."""

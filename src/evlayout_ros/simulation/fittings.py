@@ -1,107 +1,80 @@
-"""What is fixed to walls and ceilings: doors and windows, and things that only look like them."""
+"""What is fixed to walls and ceilings, and may look like a layout line without being one."""
 
-from evlayout_ros.simulation.scene import Material, Place, Scene, Span
+import math
 
-
-def _shifted(material: Material, change: float) -> Material:
-    return material._replace(brightness=material.brightness + change)
-
-
-def _outline(wall: Place, along: Span, up: Span) -> list[tuple[float, float, float]]:
-    return [wall.point(along[i], 0, up[j]) for i, j in ((0, 0), (0, 1), (1, 1), (1, 0))]
-
-
-def door(scene: Scene, wall: Place, along: Span) -> None:
-    chance = scene.chance
-    up = (0.0, min(chance.between(1.95, 2.35), scene.height - 0.12))
-    scene.label("door", *_outline(wall, along, up))
-    wood = scene.plain()
-    (left, right), (_, top) = scene.frame(wall, along, up, chance.between(0.02, 0.11), chance.between(0.02, 0.07), wood)
-    if chance.happens(0.2):
-        beyond = scene.material("picture", chance.between(0.3, 1.2), (2, 4))
-        scene.panel(wall, (left, right), (0, top), 0.004, beyond)
-        return
-    leaf = _shifted(wood, chance.around(0, 0.2)) if chance.happens(0.6) else scene.plain()
-    scene.panel(wall, (left, right), (0, top), 0.003, _shifted(leaf, -1.2))
-    leaves = 2 if right - left > 1.2 else 1
-    width = (right - left) / leaves
-    insets = chance.one_of([[], [], [(0.2, 0.85), (1.05, top - 0.15)], [(1.1, top - 0.2)]])
-    for index in range(leaves):
-        start = left + index * width
-        scene.panel(wall, (start + 0.008, start + width - 0.008), (0.01, top - 0.008), 0.006, leaf)
-        inset = _shifted(leaf, chance.around(0, 0.5))
-        for span in insets:
-            scene.panel(wall, (start + 0.14, start + width - 0.14), span, 0.009, inset)
-    handle = chance.one_of([left + 0.05, right - 0.17]) if leaves == 1 else left + width - 0.06
-    scene.box(wall, (handle, handle + 0.12), (1.0, 1.04), (0, 0.06), scene.plain())
-
-
-def window(scene: Scene, wall: Place, along: Span) -> None:
-    chance = scene.chance
-    up = (chance.between(0.4, 1.15), min(chance.between(1.9, 2.9), scene.height - chance.between(0.12, 0.4)))
-    corners = _outline(wall, along, up)
-    scene.label("window", *corners, corners[0])
-    bars = scene.plain()
-    (left, right), (bottom, top) = scene.frame(wall, along, up, chance.between(0.03, 0.1), 0.04, bars)
-    outside = scene.material("picture", chance.log_between(0.05, 1.2), (1.5, 4))
-    daylight = chance.between(0, 2.5) if chance.happens(0.85) else -3
-    scene.panel(wall, along, up, 0.004, outside._replace(brightness=daylight, glows=True))
-    panes = max(1, round((right - left) / chance.between(0.45, 1.1)))
-    half = chance.between(0.012, 0.04)
-    for index in range(1, panes):
-        middle = left + (right - left) * index / panes
-        scene.box(wall, (middle - half, middle + half), (bottom, top), (0, 0.035), bars)
-    for _ in range(chance.one_of([0, 1, 1, 2])):
-        middle = chance.between(bottom + 0.25, top - 0.25)
-        scene.box(wall, (left, right), (middle - half, middle + half), (0, 0.03), bars)
-    if chance.happens(0.4):
-        scene.box(wall, (along[0] - 0.04, along[1] + 0.04), (up[0] - 0.03, up[0]), (0, 0.1), bars)
-    _dress_window(scene, wall, along, up)
-
-
-def _dress_window(scene: Scene, wall: Place, along: Span, up: Span) -> None:
-    chance = scene.chance
-    cloth = scene.material("cloth", chance.between(0.2, 1.5), (0.4, 1.4))
-    if chance.happens(0.25):
-        lowest = chance.between(up[0], up[1] - 0.2)
-        corners = [(along[0], lowest), (along[0], up[1]), (along[1], lowest)]
-        corner, above, beside = (wall.point(s, 0.05, z) for s, z in corners)
-        scene.face(corner, above, beside, cloth)
-    elif chance.happens(0.3):
-        drop = (chance.one_of([0.05, up[0] - 0.1]), up[1] + 0.08)
-        for edge in along:
-            half = chance.between(0.1, 0.3)
-            scene.panel(wall, (edge - half, edge + half), drop, 0.11, cloth._replace(is_furniture=True))
+from evlayout_ros.simulation.scene import DISC, Material, Place, Scene, Span
 
 
 def picture(scene: Scene, wall: Place, along: Span) -> None:
-    """A framed picture, a board or a screen."""
+    """A framed picture, a mirror, a board or a screen."""
     chance = scene.chance
-    bottom = chance.between(0.8, 1.6)
-    tall = min((along[1] - along[0]) * chance.between(0.5, 1.5), 1.4)
+    bottom = chance.between(0.7, 1.6)
+    tall = min((along[1] - along[0]) * chance.between(0.5, 1.7), 1.6)
     up = (bottom, min(bottom + tall, scene.height - 0.2))
-    depth = chance.between(0.015, 0.08)
-    inner = scene.frame(wall, along, up, chance.log_between(0.01, 0.09), depth, scene.plain())
+    inner = along, up
+    for depth in (chance.between(0.015, 0.08), 0.014, 0.012)[: chance.count(0, 3)]:
+        inner = scene.frame(wall, *inner, chance.log_between(0.008, 0.07), depth, scene.plain())
     scene.panel(wall, *inner, 0.006, scene.plain())
     if chance.happens(0.75):
-        mount = chance.one_of([0, chance.between(0.03, 0.2) * (along[1] - along[0])])
         (left, right), (low, high) = inner
-        art = scene.material("picture", chance.between(0.3, 1.3), (0.5, 1.5))
+        mount = chance.one_of([0, chance.between(0.03, 0.25) * min(right - left, high - low)])
+        art = scene.picture(chance.between(0.3, 1.5))
         scene.panel(wall, (left + mount, right - mount), (low + mount, high - mount), 0.009, art)
 
 
 def small_fixture(scene: Scene, wall: Place) -> None:
-    """A switch, clock, sign, conduit or air conditioner."""
+    """A switch, clock, sign, lamp or ornament."""
     chance = scene.chance
-    start, bottom = chance.between(0, wall.length), chance.between(0.2, scene.height - 0.35)
-    width, tall = chance.log_between(0.07, 0.9), chance.log_between(0.07, 0.35)
-    if chance.happens(0.15):
-        width, tall = chance.between(0.02, 0.05), chance.between(0.3, scene.height - bottom)
+    start, bottom = chance.between(0, wall.length), chance.between(0.2, scene.height - 0.2)
+    width, tall = chance.log_between(0.07, 0.7), chance.log_between(0.07, 0.45)
     along, up = (start, min(start + width, wall.length)), (bottom, bottom + tall)
-    if chance.happens(0.25):
-        scene.panel(wall, along, up, 0.02, scene.material("picture", 1, (0.3, 0.8))._replace(is_round=True))
-    else:
+    kind = chance.one_of(["disc", "figure", "notice", "box"], [0.15, 0.25, 0.25, 0.35])
+    if kind == "box":
         scene.box(wall, along, up, (0, chance.log_between(0.01, 0.25)), scene.plain())
+    elif kind == "figure":
+        scene.panel(wall, along, up, 0.08, scene.figure())
+    else:
+        scene.panel(wall, along, up, 0.02, scene.picture(1)._replace(shape=DISC * (kind == "disc")))
+
+
+def high_fixture(scene: Scene, wall: Place) -> None:
+    """An air conditioner, cabinet or shelf, close to the ceiling's line."""
+    chance = scene.chance
+    width = min(chance.log_between(0.3, 2), wall.length)
+    start = chance.one_of([0, wall.length - width, *(chance.between(0, wall.length - width) for _ in range(3))])
+    top, tall = scene.height - chance.one_of([0, chance.log_between(0.03, 0.9)]), chance.log_between(0.04, 0.7)
+    depth, body = chance.between(0.08, 0.35), scene.plain()._replace(is_furniture=True)
+    scene.box(wall, (start, start + width), (top - tall, top), (0, depth), body)
+    front = scene.picture(chance.between(0.1, 1.2))._replace(is_furniture=True)
+    scene.panel(wall, (start + 0.03, start + width - 0.03), (top - tall * 0.9, top - tall * 0.4), depth + 0.003, front)
+
+
+def conduit(scene: Scene, wall: Place) -> None:
+    """Pipes or cables that run down from the ceiling, up from the floor or along the wall."""
+    chance, material = scene.chance, scene.plain()
+    thick, beside_corner = chance.log_between(0.008, 0.07), chance.between(0.05, 0.4)
+    start = chance.one_of([beside_corner, wall.length - beside_corner, *(chance.between(0, wall.length),) * 2])
+    middle = chance.between(0.6, scene.height - 0.3)
+    up = chance.one_of([(0, scene.height), (middle, scene.height), (middle, scene.height), (0, middle)])
+    for index in range(chance.one_of([1, 1, 2])):
+        scene.box(wall, (start + 2 * index * thick, start + (2 * index + 1) * thick), up, (0, thick), material)
+    if chance.happens(0.35):
+        level = chance.one_of([middle, scene.height - chance.between(0.08, 0.4)])
+        scene.box(wall, chance.one_of([(0, start), (start, wall.length)]), (level, level + thick), (0, thick), material)
+
+
+def panelling(scene: Scene, wall: Place, paint: Material) -> None:
+    """Seams from floor to ceiling, or moulded frames."""
+    chance = scene.chance
+    count, line = round(wall.length / chance.between(0.5, 1.5)), paint.shifted(chance.around(-0.1, 0.4))
+    is_moulded, rail, thick = chance.happens(0.4), chance.between(0.7, 1.1), chance.log_between(0.006, 0.03)
+    for index in range(count):
+        left, right = wall.length * index / count, wall.length * (index + 1) / count
+        if is_moulded:
+            for up in ((0.22, rail - 0.08), (rail + 0.08, scene.height - 0.3)):
+                scene.frame(wall, (left + 0.08, right - 0.08), up, thick, 0.002, line)
+        elif index:
+            scene.panel(wall, (left, left + thick), (0, scene.height), 0.0015, line)
 
 
 def light_patch(scene: Scene, wall: Place, paint: Material) -> None:
@@ -109,9 +82,9 @@ def light_patch(scene: Scene, wall: Place, paint: Material) -> None:
     chance = scene.chance
     start, bottom = chance.between(0, wall.length * 0.6), chance.between(0, 1.2)
     width, slant = chance.between(0.1, 0.4) * wall.length, chance.around(0, 0.4)
-    corners = [(start, bottom), (start + width, bottom + slant), (start, bottom + chance.between(0.4, 1.2))]
+    corners = [(start, bottom), (start + width, bottom + slant), (start, bottom + chance.between(0.4, 1.8))]
     corner, beside, above = (wall.point(s, 0.001, z) for s, z in corners)
-    scene.face(corner, beside, above, _shifted(paint, chance.around(0, 0.5))._replace(edge_shadow=0))
+    scene.face(corner, beside, above, paint.shifted(chance.around(0, 0.4))._replace(edge_shadow=0))
 
 
 def trim(scene: Scene, walls: list[Place]) -> None:
@@ -133,21 +106,35 @@ def trim(scene: Scene, walls: list[Place]) -> None:
 
 
 def ceiling_fixtures(scene: Scene, width: float, depth: float) -> None:
-    """Lamps, vents and ducts."""
+    """Lamps, vents, detectors, beams and the bars that hold tiles."""
     chance = scene.chance
-    top = scene.height
-    for _ in range(chance.count(0, 3)):
+    top, origin = scene.height, Place(0, 0, 0)
+
+    def somewhere(heading: float = 0.0) -> Place:
+        return Place(chance.between(0.2, width - 0.5), chance.between(0.2, depth - 0.5), heading)
+
+    if chance.happens(0.25):
+        bar, pitch = scene.plain()._replace(brightness=chance.between(-1, 0)), chance.one_of([0.6, 0.6, 1.2])
+        for index in range(1, int(width / pitch) + 1):
+            scene.slab(origin, (index * pitch - 0.12, index * pitch - 0.1), (0, depth), top - 0.001, bar)
+        for index in range(1, int(depth / 0.6) + 1):
+            scene.slab(origin, (0, width), (index * 0.6 - 0.22, index * 0.6 - 0.2), top - 0.001, bar)
+    for _ in range(chance.count(0, 4)):
         is_round = chance.happens(0.4)
-        size = chance.log_between(0.1, 0.7)
+        size = chance.log_between(0.06, 0.7)
         length = size if is_round else chance.one_of([size, 1.2])
-        lamp = scene.material(chance.one_of(["picture", "ceiling"]), chance.between(0, 1.2), (0.3, 1))
-        lamp = lamp._replace(brightness=chance.between(-1.5, 2), glows=True, is_round=is_round)
+        lamp = scene.material(chance.one_of(["picture", "ceiling", "cloth"]), chance.between(0, 1.2), (0.3, 1))
+        lamp = lamp._replace(brightness=chance.between(-1.5, 2), glows=True, shape=DISC * is_round)
         drop = chance.one_of([0.01, 0.01, 0.07])
         for _ in range(chance.count(1, 1 + int(width * depth / 7))):
-            place = Place(chance.between(0.2, width - 0.5), chance.between(0.2, depth - 0.5), 0)
+            place = somewhere()
             scene.slab(place, (0, length), (0, size), top - drop - 0.002, lamp)
             if not is_round:
                 scene.box(place, (-0.02, length + 0.02), (top - drop, top), (-0.02, size + 0.02), scene.plain())
-    if chance.happens(0.08):
-        place, size = Place(0, chance.between(0.5, depth), 0), chance.between(0.05, 0.3)
-        scene.box(place, (0, width), (top - size, top), (0, size), scene.plain()._replace(is_furniture=True))
+    for _ in range(chance.count(1, 3) if chance.happens(0.25) else 0):
+        place, cord, size = somewhere(chance.between(0, math.tau)), chance.between(0, 0.7), chance.between(0.15, 0.6)
+        scene.box(place, (0, 0.012), (top - cord, top), (0, 0.012), scene.plain())
+        scene.panel(place, (-size / 2, size / 2), (top - cord - size * 0.7, top - cord), 0, scene.figure())
+    size, beam = chance.between(0.05, 0.3), scene.plain()._replace(is_furniture=True)
+    for _ in range(chance.count(1, 3) if chance.happens(0.1) else 0):
+        scene.box(Place(0, chance.between(0.5, depth), 0), (0, width), (top - size, top), (0, size), beam)

@@ -1,8 +1,6 @@
-"""Furniture, built from boxes and discs. It may cover layout lines but never cuts them."""
+"""Furniture, built from boxes and cut-outs. It may cover layout lines but never cuts them."""
 
-import math
-
-from evlayout_ros.simulation.scene import Material, Place, Scene
+from evlayout_ros.simulation.scene import DISC, Material, Place, Scene
 
 
 def _material(scene: Scene) -> Material:
@@ -15,7 +13,10 @@ def _clutter(scene: Scene, place: Place, width: float, depth: float, level: floa
         start, size = chance.between(0, width * 0.8), chance.log_between(0.05, 0.45)
         up = (level, level + chance.log_between(0.05, 0.4))
         near = chance.between(0, depth * 0.6)
-        scene.box(place, (start, start + size), up, (near, near + 0.1), _material(scene))
+        if chance.happens(0.5):
+            scene.panel(place, (start, start + size), up, near, scene.figure())
+        else:
+            scene.box(place, (start, start + size), up, (near, near + 0.1), _material(scene))
 
 
 def _legs(scene: Scene, place: Place, width: float, depth: float, top: float) -> None:
@@ -37,7 +38,7 @@ def chair(scene: Scene, place: Place) -> None:
     material = _material(scene)
     _legs(scene, place, 0.45, 0.45, 0.44)
     scene.box(place, (0, 0.45), (0.42, 0.48), (0, 0.45), material)
-    back = material._replace(is_round=scene.chance.happens(0.5))
+    back = material._replace(shape=DISC * scene.chance.happens(0.5))
     scene.panel(place, (0, 0.45), (0.5, scene.chance.between(0.8, 1.15)), 0.02, back)
 
 
@@ -48,12 +49,12 @@ def sofa(scene: Scene, place: Place) -> None:
     scene.box(place, (0, width), (0.45, chance.between(0.7, 1.1)), (0, 0.2), material)
     for start in (0, width - 0.18):
         scene.box(place, (start, start + 0.18), (0.45, 0.62), (0, 0.8), material)
-    scene.panel(place, (0.2, 0.65), (0.45, 0.8), 0.3, _material(scene)._replace(is_round=True))
+    scene.panel(place, (0.2, 0.65), (0.45, 0.8), 0.3, _material(scene)._replace(shape=DISC))
 
 
 def cupboard(scene: Scene, place: Place) -> None:
     chance = scene.chance
-    width, depth, top = chance.between(0.45, 1.8), chance.between(0.3, 0.6), chance.between(0.6, 2.1)
+    width, depth, top = chance.between(0.45, 1.8), chance.between(0.3, 0.6), chance.between(0.6, 2.2)
     body = _material(scene)
     scene.box(place, (0, width), (0, top), (0, depth), body)
     rows, columns = chance.count(1, 5), chance.count(1, 3)
@@ -62,24 +63,19 @@ def cupboard(scene: Scene, place: Place) -> None:
         for column in range(columns):
             front = body._replace(brightness=body.brightness + 0.3)
             if shelves:
-                front = scene.material(chance.one_of(["picture", "cloth"]), 1.2, (0.4, 1.2))
+                front = scene.picture(1.2) if chance.happens(0.7) else scene.material("cloth", 1.2, (0.4, 1.2))
             along = (width * column / columns + 0.015, width * (column + 1) / columns - 0.015)
             up = (top * row / rows + 0.015, top * (row + 1) / rows - 0.015)
             scene.panel(place, along, up, depth + 0.004, front._replace(is_furniture=True))
     _clutter(scene, place, width, depth, top)
 
 
-def plant(scene: Scene, place: Place) -> None:
-    """Rounded, irregular clutter: it also stands in for coats, bags and people."""
+def figure(scene: Scene, place: Place) -> None:
     chance = scene.chance
-    scene.box(place, (0, 0.25), (0, 0.35), (0.1, 0.35), _material(scene))
-    top, size = chance.between(0.7, 1.9), chance.log_between(0.1, 0.5)
-    for _ in range(chance.count(5, 18)):
-        x, y, z = place.point(chance.around(0.1, 0.14), chance.around(0.25, 0.1), chance.between(0.3, top))
-        turn = chance.between(0, math.tau)
-        tip = (x + size * math.cos(turn), y + size * math.sin(turn), z + chance.around(0, size / 2))
-        side = (x + chance.around(0, size / 3), y + chance.around(0, size / 3), z + size * 0.7)
-        scene.face((x, y, z), tip, side, _material(scene)._replace(is_round=True))
+    width, top = chance.between(0.4, 1.3), chance.between(0.6, 1.9)
+    turned = Place(*place.point(width / 2, width / 3, 0)[:2], place.heading + chance.around(0, 0.4))
+    scene.panel(turned, (-width / 2, width / 2), (0, top), 0, scene.figure())
 
 
-PIECES = (table, table, chair, chair, sofa, cupboard, cupboard, cupboard, plant, plant)
+FREE_STANDING = (table, table, chair, sofa, figure, figure, figure)
+BY_A_WALL = (table, table, chair, sofa, cupboard, cupboard, cupboard, figure, figure, figure)

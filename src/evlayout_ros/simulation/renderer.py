@@ -1,82 +1,59 @@
-"""Draws a room as log brightness: a depth-buffered scan of its faces, then shading per pixel."""
+"""Draws a room as log brightness: textured, lit faces, then what light does between them."""
 
 import math
+from dataclasses import replace
 
+import cv2
 import numpy as np
 from numba import njit
 
+from evlayout_ros.simulation import lighting
 from evlayout_ros.simulation.camera import Camera
+from evlayout_ros.simulation.raster import Scan, column_of, scan
 from evlayout_ros.simulation.room import Room
 from evlayout_ros.simulation.textures import BLUR_LEVELS, SIDE, STEPS_PER_UNIT
+from evstream.events import Size
 
-_BRIGHTNESS, _TEXTURE, _CONTRAST, _REPEAT, _GLOWS, _ROUND, _FURNITURE, _SHADOW = range(9, 17)
-_NEAR = 0.05
+_BRIGHTNESS, _TEXTURE, _CONTRAST, _REPEAT, _GLOWS, _FURNITURE, _SHADOW = map(
+    column_of, ("brightness", "texture", "contrast", "repeat_metres", "glows", "is_furniture", "edge_shadow")
+)
 _SHADOW_METRES = 0.35
 
 
 def render(room: Room, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     """The picture, and a mask of where it shows furniture."""
-    corners = (room.faces[:, :3] - camera.position) @ camera.rotation.T
-    edges = room.faces[:, 3:9].reshape(-1, 2, 3) @ camera.rotation.T
-    spans = np.stack([edges[:, 0], edges[:, 1], corners], axis=2)
-    ahead = corners[:, 2] + edges[:, :, 2].clip(0).sum(1) > _NEAR
-    kept = ahead & (np.abs(np.linalg.det(spans)) > 1e-9)
-    faces, edges, corners = room.faces[kept], edges[kept], corners[kept]
-    # A face's matrix takes a pixel to (u, v, 1) / depth, where u and v run from 0 to 1 across it.
-    matrices = np.linalg.inv(camera.matrix @ spans[kept])
-    seen = _nearest_faces(matrices, faces[:, _ROUND].copy(), *camera.size)
+    view = scan(room.faces, room.textures, camera)
+    picture = _shaded(room, view, camera)
+    picture -= lighting.shadows(room, view, camera)
+    if room.light.gloss:
+        is_floor = ((view.faces[:, [2, 5, 8]] == 0).all(1))[view.seen]
+        picture = np.log(np.exp(picture) + is_floor * _reflection(room, camera))
+    return lighting.with_glare(picture, room.light.glare), (view.faces[:, _FURNITURE] > 0)[view.seen]
 
-    normals = np.cross(edges[:, 0], edges[:, 1])
+
+def _reflection(room: Room, camera: Camera) -> np.ndarray:
+    """What a camera under the floor would see of all that stands above it."""
+    flip, size = np.array([1, 1, -1]), Size(camera.size.width // 4, camera.size.height // 4)
+    below = replace(camera, position=camera.position * flip, rotation=camera.rotation * flip, size=size)
+    above = room.faces[room.faces[:, [2, 5, 8]].sum(1) > 0.01]
+    brightness = np.exp(_shaded(room, scan(above, room.textures, below), below))
+    return cv2.resize(cv2.GaussianBlur(brightness * np.float32(room.light.gloss), (0, 0), 0.7, None, 1.5), camera.size)
+
+
+def _shaded(room: Room, view: Scan, camera: Camera) -> np.ndarray:
+    normals = np.cross(view.edges[:, 0], view.edges[:, 1])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    normals *= -np.sign((normals * corners).sum(1, keepdims=True))
-    ambient = room.ambient[0] * np.exp(normals @ camera.rotation @ room.ambient[1:])
-    lights = room.lights.copy()
-    lights[:, :3] = (lights[:, :3] - camera.position) @ camera.rotation.T
-    lengths = np.linalg.norm(edges, axis=2)
+    normals *= -np.sign((normals * view.corners).sum(1, keepdims=True))
+    ambient = room.light.ambient[0] * np.exp(normals @ camera.rotation @ room.light.ambient[1:])
+    lamps = room.light.lamps.copy()
+    lamps[:, :3] = (lamps[:, :3] - camera.position) @ camera.rotation.T
+    lengths = np.linalg.norm(view.edges, axis=2)
+    repeats = view.faces[:, _REPEAT, None]
     light, surface = _shade(
-        seen, faces, matrices, lengths, normals, ambient, lights, room.textures.levels, camera.focal_length
-    )
-    return np.log(light) + surface, (faces[:, _FURNITURE] > 0)[seen]
-
-
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
-def _narrowed(low: float, high: float, slope: float, offset: float) -> tuple[float, float]:
-    """The part of low..high where slope * x + offset is positive."""
-    if slope > 0:
-        return max(low, -offset / slope), high
-    if slope < 0:
-        return low, min(high, -offset / slope)
-    return (low, high) if offset >= 0 else (high, low - 1)
-
-
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _nearest_faces(matrices: np.ndarray, is_round: np.ndarray, width: int, height: int) -> np.ndarray:
-    seen = np.zeros((height, width), np.int32)
-    for row in range(height):
-        nearness = np.zeros(width)
-        y = row + 0.5
-        for face in range(len(matrices)):
-            m = matrices[face]
-            u, v, w = m[0, 1] * y + m[0, 2], m[1, 1] * y + m[1, 2], m[2, 1] * y + m[2, 2]
-            low, high = _narrowed(0.0, float(width), m[0, 0], u)
-            low, high = _narrowed(low, high, m[2, 0] - m[0, 0], w - u)
-            if low >= high:
-                continue
-            low, high = _narrowed(low, high, m[1, 0], v)
-            low, high = _narrowed(low, high, m[2, 0] - m[1, 0], w - v)
-            if low >= high:
-                continue
-            for column in range(int(low + 0.5), min(int(high + 0.5), width)):
-                x = column + 0.5
-                near = m[2, 0] * x + w
-                if near <= nearness[column]:
-                    continue
-                if is_round[face]:
-                    across, down = m[0, 0] * x + u - near / 2, m[1, 0] * x + v - near / 2
-                    if across * across + down * down > near * near / 4:
-                        continue
-                nearness[column], seen[row, column] = near, face
-    return seen
+        view.seen, view.faces, view.matrices, lengths, SIDE / np.where(repeats, repeats, lengths),
+        normals, ambient, lamps, room.textures.levels, camera.focal_length,
+    )  # fmt: skip
+    return np.log(light) + surface
 
 
 @njit(cache=True, fastmath=True, error_model="numpy", inline="always")
@@ -95,6 +72,7 @@ def _shade(
     faces: np.ndarray,
     matrices: np.ndarray,
     lengths: np.ndarray,
+    scales: np.ndarray,
     normals: np.ndarray,
     ambient: np.ndarray,
     lights: np.ndarray,
@@ -115,12 +93,11 @@ def _shade(
             px, py = (x - width / 2) * depth / focal, (y - height / 2) * depth / focal
             nx, ny, nz = normals[f, 0], normals[f, 1], normals[f, 2]
 
-            scale = SIDE / faces[f, _REPEAT]
-            footprint = scale * depth * depth / (focal * (abs(nx * px + ny * py + nz * depth) + 0.1))
+            footprint = scales[f, 0] * depth * depth / (focal * (abs(nx * px + ny * py + nz * depth) + 0.1))
             level = 0
             while footprint > 1.5 and level < BLUR_LEVELS - 1:
                 footprint, level = footprint / 2, level + 1
-            grain = _texel(textures[int(faces[f, _TEXTURE]), level], u * scale, v * scale)
+            grain = _texel(textures[int(faces[f, _TEXTURE]), level], u * scales[f, 0], v * scales[f, 1])
             margin = min(u, lengths[f, 0] - u, v, lengths[f, 1] - v)
             shadow = faces[f, _SHADOW] * min(max(1 - margin / _SHADOW_METRES, 0.0), 1.0) ** 3
             surface[row, column] = faces[f, _BRIGHTNESS] + faces[f, _CONTRAST] * grain - shadow

@@ -6,10 +6,21 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from evlayout_ros.simulation import fittings, furniture
+from evlayout_ros.simulation import fittings, furniture, openings
 from evlayout_ros.simulation.scene import Place, Scene
 from evlayout_ros.simulation.textures import Textures
 from evstream.chance import Chance
+
+
+@dataclass(frozen=True)
+class Light:
+    lamps: np.ndarray  # x, y, z, power
+    ambient: np.ndarray  # The level, then how much it varies with a face's direction.
+    shadow: float  # How dark the first lamp's shadows are,
+    contact: float  # and those close around things.
+    softness: float  # Of both, in radians.
+    gloss: float  # The share of light that the floor mirrors.
+    glare: float
 
 
 @dataclass(frozen=True)
@@ -17,8 +28,7 @@ class Room:
     plan: np.ndarray  # The floor's corners, counter-clockwise.
     height: float
     faces: np.ndarray
-    lights: np.ndarray  # x, y, z, power
-    ambient: np.ndarray  # The level, then how much it varies with a face's direction.
+    light: Light
     lines: np.ndarray
     line_kinds: np.ndarray
     textures: Textures
@@ -46,13 +56,30 @@ def random_room(chance: Chance, textures: Textures, furnished: bool = True) -> R
         _fit_wall(scene, wall, busy)
     for _ in range(0 if is_corridor else round(busy * width * depth * chance.between(0, 0.2))):
         place = Place(chance.between(0.5, width - 1), chance.between(0.5, depth - 1), chance.between(0, 6.3))
-        chance.one_of(furniture.PIECES[:5])(scene, place)
-    lights = [
-        (chance.between(0, width), chance.between(0, depth), chance.between(1, scene.height - 0.2), power)
+        chance.one_of(furniture.FREE_STANDING)(scene, place)
+    light = _random_light(chance, width, depth, scene.height)
+    return Room(np.array(plan), scene.height, scene.faces(), light, *scene.labels(), textures)
+
+
+def _random_light(chance: Chance, width: float, depth: float, height: float) -> Light:
+    lamps = [
+        (
+            chance.between(0.2, width - 0.2),
+            chance.between(0.2, depth - 0.2),
+            height - chance.log_between(0.1, 1.5),
+            power,
+        )
         for power in (chance.log_between(0.5, 8), chance.log_between(0.2, 4))
     ]
-    ambient = np.array([chance.log_between(0.2, 1.5), *(chance.around(0, 0.15) for _ in range(3))])
-    return Room(np.array(plan), scene.height, scene.faces(), np.array(lights), ambient, *scene.labels(), textures)
+    return Light(
+        np.array(lamps),
+        np.array([chance.log_between(0.2, 1.5), *(chance.around(0, 0.15) for _ in range(3))]),
+        chance.log_between(0.08, 0.7) * chance.happens(0.7),
+        chance.between(0, 0.3),
+        chance.log_between(0.004, 0.02),
+        chance.log_between(0.02, 0.25) * chance.happens(0.35),
+        chance.log_between(0.01, 0.2),
+    )
 
 
 def _floor_plan(chance: Chance, width: float, depth: float) -> list[tuple[float, float]]:
@@ -62,12 +89,12 @@ def _floor_plan(chance: Chance, width: float, depth: float) -> list[tuple[float,
     for index, corner in enumerate(corners):
         back, onward = corners[index - 1] - corner, corners[(index + 1) % 4] - corner
         before, after = back * chance.between(0.08, 0.36), onward * chance.between(0.08, 0.36)
-        shape = chance.one_of(["square", "notched", "cut"], [0.81, 0.16, 0.03])
+        shape = chance.one_of(["square", "notched", "cut"], [0.84, 0.14, 0.02])
         if shape == "notched":
             plan += [corner + before, corner + before + after, corner + after]
         else:
             plan += [corner + before, corner + after] if shape == "cut" else [corner]
-        if chance.happens(0.08):
+        if chance.happens(0.06):
             start, end = (corner + onward * chance.between(0.39, 0.46), corner + onward * chance.between(0.53, 0.6))
             jut = back / np.hypot(*back) * chance.between(0.2, 0.45)
             plan += [start, start + jut, end + jut, end]
@@ -88,13 +115,16 @@ def _shell(scene: Scene, walls: list[Place], width: float, depth: float) -> None
     ceiling = tiles if chance.happens(0.4) else paint._replace(contrast=0.02)
     shade = paint.brightness + chance.around(0, 0.25)
     scene.slab(origin, (0, width), (0, depth), height, ceiling._replace(brightness=shade))
+    is_panelled = chance.happens(0.12)
     for wall in walls:
-        own = paint._replace(brightness=paint.brightness + chance.around(0, 0.06))
+        own = paint.shifted(chance.around(0, 0.06))
         if chance.happens(0.1):
             own = scene.material("wall", chance.log_between(0.05, 1))
         scene.panel(wall, (0, wall.length), (0, height), 0, own)
         if chance.happens(0.12):
             fittings.light_patch(scene, wall, own)
+        if chance.happens(0.7 if is_panelled else 0.02):
+            fittings.panelling(scene, wall, own._replace(edge_shadow=0))
         scene.label("wall", wall.point(0, 0, 0), wall.point(0, 0, height))
         scene.label("floor", wall.point(0, 0, 0), wall.point(wall.length, 0, 0))
         scene.label("ceiling", wall.point(0, 0, height), wall.point(wall.length, 0, height))
@@ -106,8 +136,8 @@ def _fit_wall(scene: Scene, wall: Place, busy: float) -> None:
     while True:
         fit, widths = chance.one_of(
             [
-                (fittings.door, (0.8, 1.1) if chance.happens(0.8) else (1.45, 1.9)),
-                (fittings.window, (0.8, 2.6)),
+                (openings.door, (0.8, 1.1) if chance.happens(0.8) else (1.45, 1.9)),
+                (openings.window, (0.8, 2.8)),
                 (fittings.picture, (0.35, 1.7)),
                 (None, (0.4, 1.6)),
             ],
@@ -118,9 +148,10 @@ def _fit_wall(scene: Scene, wall: Place, busy: float) -> None:
             break
         if fit:
             fit(scene, wall, (position, end))
-        if fit is not fittings.door and chance.happens(0.5 * busy):
+        if fit is not openings.door and chance.happens(0.5 * busy):
             x, y, _ = wall.point(position + chance.around(-0.1, 0.15), chance.between(0.03, 0.2), 0)
-            chance.one_of(furniture.PIECES)(scene, Place(x, y, wall.heading))
+            chance.one_of(furniture.BY_A_WALL)(scene, Place(x, y, wall.heading))
         position = end + chance.log_between(0.2, 1.2)
-    for _ in range(round(wall.length * busy * chance.between(0, 0.8))):
-        fittings.small_fixture(scene, wall)
+    for fixture, per_metre in ((fittings.small_fixture, 0.5), (fittings.high_fixture, 0.11), (fittings.conduit, 0.15)):
+        for _ in range(chance.arrays.poisson(wall.length * busy * per_metre)):
+            fixture(scene, wall)

@@ -13,16 +13,22 @@ from evstream.chance import Chance
 Span = tuple[float, float]
 Point = tuple[float, float, float]
 
+# An opening removes the wall that it lies in. What closes it from behind must be added after it.
+RECTANGLE, DISC, CUT_OUT, OPENING = range(4)
+
 
 class Material(NamedTuple):
     brightness: float  # Logarithmic, like everything that an event camera sees.
     texture: int = 0
     contrast: float = 0.0
-    repeat_metres: float = 1.0
+    repeat_metres: float = 1.0  # 0 stretches the texture over the face.
     glows: bool = False
-    is_round: bool = False
+    shape: int = RECTANGLE
     is_furniture: bool = False
     edge_shadow: float = 0.0
+
+    def shifted(self, change: float) -> "Material":
+        return self._replace(brightness=self.brightness + change)
 
 
 class Place(NamedTuple):
@@ -54,6 +60,14 @@ class Scene:
     def plain(self) -> Material:
         return self.material("furniture", self.chance.log_between(0.02, 0.8))
 
+    def picture(self, contrast: float) -> Material:
+        return self.material("picture", contrast, (0, 0))
+
+    def figure(self) -> Material:
+        """The cut-out of a chair, plant, person or anything else that is not made of boxes."""
+        material = self.material("figure", self.chance.between(0.3, 1.2), (0, 0))
+        return material._replace(shape=CUT_OUT, is_furniture=True)
+
     def face(self, corner: Point, first: Point, second: Point, material: Material) -> None:
         """The parallelogram with one corner and its two neighbours."""
         self._faces.append((*corner, *first, *second, *material))
@@ -69,9 +83,14 @@ class Scene:
         self.face(*corners, material)
 
     def box(self, place: Place, along: Span, up: Span, out: Span, material: Material) -> None:
-        at = place.point
         for side in (0, 1):
             self.panel(place, along, up, out[side], material)
+        self.sides(place, along, up, out, material)
+
+    def sides(self, place: Place, along: Span, up: Span, out: Span, material: Material) -> None:
+        """A box without its front and back."""
+        at = place.point
+        for side in (0, 1):
             self.slab(place, along, out, up[side], material)
             end = along[side]
             self.face(at(end, out[0], up[0]), at(end, out[1], up[0]), at(end, out[0], up[1]), material)

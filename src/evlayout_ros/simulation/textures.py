@@ -6,21 +6,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from evlayout_ros.simulation.scenery import scenery_images
 from evstream.chance import Chance
-from evstream.errors import InputError
 
 SIDE = 128
 BLUR_LEVELS = 6
 STEPS_PER_UNIT = 80  # Log brightness is stored as int8.
 
-_HELD_OUT_EVERY = 8
 _PROCEDURAL_PER_KIND = 24
-_SCENERY_USES = {
-    "wall": ("Bricks", "Concrete", "Paint", "Plaster", "Wallpaper", "WoodSiding"),
-    "floor": ("Carpet", "Granite", "Marble", "Planks", "Tatami", "Terrazzo", "Tiles", "WoodFloor"),
-    "ceiling": ("OfficeCeiling",),
-    "furniture": ("Chipboard", "Cork", "Fabric", "Travertine", "Wood"),
-}
 
 
 def _clouds(chance: Chance) -> np.ndarray:
@@ -61,6 +54,18 @@ def _picture(chance: Chance) -> np.ndarray:
     return image
 
 
+def _figure(chance: Chance) -> np.ndarray:
+    """Stems that branch from the bottom, with leaves. Thick ones make a heap or a body."""
+    shape, tips = np.zeros((SIDE, SIDE), np.uint8), [(SIDE // 2, 0)]
+    thickness, leaf = round(chance.log_between(1, 18)), chance.log_between(2, 16)
+    for _ in range(chance.count(6, 50)):
+        x, y = chance.one_of(tips)
+        tips.append((int(np.clip(x + chance.around(0, 18), 12, 116)), min(y + chance.count(0, 45), 116)))
+        cv2.line(shape, (x, y), tips[-1], chance.count(100, 255), thickness)
+        cv2.ellipse(shape, tips[-1], (round(leaf), round(leaf / 2)), x * 7, 0, 360, chance.count(100, 255), -1)
+    return np.where(shape, shape / 150 + _clouds(chance), np.nan)
+
+
 _PROCEDURAL: dict[str, tuple[Callable[[Chance], np.ndarray], ...]] = {
     "wall": (_clouds, _clouds, _clouds, _tiles),
     "floor": (_clouds, _tiles),
@@ -68,6 +73,7 @@ _PROCEDURAL: dict[str, tuple[Callable[[Chance], np.ndarray], ...]] = {
     "furniture": (_clouds,),
     "cloth": (_stripes,),
     "picture": (_picture, _picture, _picture),
+    "figure": (_figure, _figure),
 }
 
 
@@ -82,34 +88,18 @@ class Textures:
             first = len(images)
             images += [make(chance) for make in makers * _PROCEDURAL_PER_KIND]
             if scenery:
-                images += _photographed(scenery, use, held_out)
+                images += scenery_images(scenery, use, SIDE, held_out)
             self._by_use[use] = range(first, len(images))
+        self.solid = np.isfinite(images)
         self.levels = np.stack([_blur_levels(image) for image in images])
 
     def pick(self, use: str, chance: Chance) -> int:
         return chance.one_of(self._by_use[use])
 
 
-def _photographed(scenery: Path, use: str, held_out: bool) -> list[np.ndarray]:
-    if not (scenery / "textures").is_dir():
-        raise InputError(f"the scenery folder {scenery} has no folder 'textures'")
-    paths = [
-        path
-        for name in _SCENERY_USES.get(use, ())
-        for index, path in enumerate(sorted((scenery / "textures" / name).glob("*.jpg")))
-        if (index % _HELD_OUT_EVERY == 0) == held_out
-    ]
-    images = []
-    for path in paths:
-        if (grey := cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)) is None:
-            raise InputError(f"cannot read the texture {path}")
-        images.append(2.2 * np.log(cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA) + 20.0))
-    return images
-
-
 def _blur_levels(image: np.ndarray) -> np.ndarray:
     """Ever blurrier copies, so that distant surfaces do not alias."""
     frequency = np.fft.fftfreq(SIDE)[:, None] ** 2 + np.fft.rfftfreq(SIDE) ** 2
     sigmas = 0.5 * (2.0 ** np.arange(BLUR_LEVELS) - 1)[:, None, None]
-    spectrum = np.fft.rfft2(image - image.mean()) * np.exp(-2 * np.pi**2 * sigmas**2 * frequency)
+    spectrum = np.fft.rfft2(np.nan_to_num(image - np.nanmean(image))) * np.exp(-2 * np.pi**2 * sigmas**2 * frequency)
     return np.clip(np.fft.irfft2(spectrum) * STEPS_PER_UNIT, -127, 127).round().astype(np.int8)

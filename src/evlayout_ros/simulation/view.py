@@ -88,7 +88,7 @@ def random_camera(room: Room, chance: Chance, size: Size, field_of_view: float) 
     while True:
         x, y = chance.arrays.uniform(room.plan.min(0), room.plan.max(0))
         target = chance.one_of(list(room.plan)) - (x, y)
-        if room.clearance(x, y) > 0.45 and np.hypot(*target) > 1.6:
+        if room.clearance(x, y) > 0.6 and np.hypot(*target) > 1.8:
             break
     yaw = math.atan2(target[1], target[0]) + chance.around(0, 0.25 if chance.happens(0.8) else 2)
     on_robot = chance.happens(0.15)

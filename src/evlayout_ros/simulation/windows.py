@@ -18,7 +18,8 @@ from evstream.events import Events, Size
 from evstream.frames import turn
 
 WINDOW_US = 10_000
-_VIEW_SIZE = Size(704, 528)
+_VIEW_SIZE = Size(705, 528)
+_MOST_FURNITURE = 0.6  # Of a view. Beyond that, the camera stands in it.
 _SENSORS = {
     Size(1280, 720): 6,
     Size(640, 480): 2,
@@ -47,7 +48,9 @@ def random_views(chance: Chance, textures: Textures, per_room: int = 3) -> Itera
     while True:
         room = random_room(chance, textures)
         for _ in range(per_room):
-            yield View.of(room, random_camera(room, chance, _VIEW_SIZE, chance.between(1.05, 1.85)))
+            view = View.of(room, random_camera(room, chance, _VIEW_SIZE, chance.between(1.2, 1.9)))
+            if view.furniture.mean() < _MOST_FURNITURE:
+                yield view
 
 
 def random_window(view: View, chance: Chance) -> LabelledWindow:
@@ -63,12 +66,12 @@ def random_window(view: View, chance: Chance) -> LabelledWindow:
         noise_share, truth = 1.0, Wireframe()
     count = min(chance.log_between(12_000, 120_000), size.width * size.height * chance.between(0.2, 0.7))
     heading = chance.between(0, math.tau)
-    reach = (
-        chance.log_between(0.001, 0.012 if chance.happens(0.7) else 0.035) * working.size.width / working.focal_length
-    )
+    swept = chance.log_between(0.001, 0.012) if chance.happens(0.7) else chance.log_between(0.008, 0.05)
+    reach = swept * working.size.width / working.focal_length
     motion = reach * np.array([math.cos(heading), math.sin(heading), chance.around(0, 0.7), chance.around(0, 0.3)])
     sweep = Sweep(picture, working.focal_length, motion, Response.random(chance))
-    events = sweep.events(size, int(count), noise_share, WINDOW_US, WINDOW_US * chance.log_between(0.03, 0.6), chance)
+    latency = WINDOW_US * chance.log_between(0.03, 0.6 if swept < 0.02 else 0.25)
+    events = sweep.events(size, int(count), noise_share, WINDOW_US, latency, chance)
     for _ in range(chance.count(1, 20) if chance.happens(0.2) else 0):
         hot = chance.arrays.integers(0, len(events), chance.count(5, 100))
         events.x[hot], events.y[hot] = chance.count(0, size.width - 1), chance.count(0, size.height - 1)
@@ -77,7 +80,7 @@ def random_window(view: View, chance: Chance) -> LabelledWindow:
 
 def _turned_within(wide: Camera, size: Size, chance: Chance) -> Camera:
     """A narrower camera whose picture lies inside the wide one's."""
-    zoom = chance.between(0.62, 0.92)
+    zoom = chance.between(0.68, 0.95)
     corners = np.array([[(0, 0), (size.width, 0), size, (0, size.height)]], float)
     while True:
         rotation = turn(chance.around(0, 0.08), chance.around(0, 0.08), chance.around(0, 0.11))

@@ -74,8 +74,9 @@ class LayoutTask:
                 proposed = np.concatenate([proposed, true + chance.arrays.normal(0, 0.3, true.shape)])
             lines[index, : len(proposed)] = proposed
             targets[index, : len(proposed)] = line_targets(proposed, truth, self._side)
-        classes = self.layout.classifier.logits(maps, torch.from_numpy(lines).to(maps.device))
-        return -(torch.from_numpy(targets).to(maps.device) * classes.log_softmax(-1)).sum() / (15 * len(truths))
+        used = max(1, targets.any((0, 2)).sum())
+        proposals, wanted = (torch.from_numpy(part[:, :used]).to(maps.device) for part in (lines, targets))
+        return -(wanted * self.layout.classifier.logits(maps, proposals).log_softmax(-1)).sum() / (15 * len(truths))
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
         representation, network = self._recipe.preprocessing, self.layout
