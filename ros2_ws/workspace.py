@@ -63,6 +63,9 @@ def prepared_environment(command: list[str]) -> dict[str, str]:
         _prepend(environment, *line.split("=", 1))
     # The sources come first, so that editing Python needs no rebuild.
     _prepend(environment, "PYTHONPATH", ROOT / "src")
+    # Without bytecode every node takes seconds longer to start, so it is kept, but apart from the sources.
+    if environment.pop("PYTHONDONTWRITEBYTECODE", ""):
+        environment.setdefault("PYTHONPYCACHEPREFIX", str(STATE / "bytecode"))
     environment.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     return environment
 

@@ -15,4 +15,5 @@ network:
   line_features: 128
   classifier_width: 1024
   relation_blocks: 0
+  int8: false
 schedule: {steps: 300000, batch: 48, optimiser: adamw, learning_rate: 0.0004, weight_decay: 0.0, cool_down: 0.05}

@@ -14,7 +14,7 @@ from evstream.codecs.evt3_encoder import Piece
 from evstream.errors import InputError
 from evstream.health import Health
 from evstream.messages.sensors import Reading
-from evstream.packetiser import due_time
+from evstream.packetiser import due_time, in_due_order
 from evstream.recordings import Recording
 from evstream.samples import Calibration, Mounting
 
@@ -62,7 +62,8 @@ class Replay(Worker):
             if self.stopping.wait(0.02):
                 return
         self.sink.begin(self._recording.size)
-        self.stopping.wait(max(_SETTLE_SECONDS, self._not_before - time.monotonic()))
+        if not self._settings.loop:  # Who misses a loop's start will see it again.
+            self.stopping.wait(max(_SETTLE_SECONDS, self._not_before - time.monotonic()))
         while not self.stopping.is_set():
             if self._seek is None:
                 self.state = "finished"
@@ -73,17 +74,22 @@ class Replay(Worker):
                 self._play(self._first + round(start * 1e6))
             except InputError as error:
                 self.problem = str(error)
+            if self._seek is not None or self._settings.loop:
+                self._announce_restart()
             if self._seek is None and self._settings.loop:
                 self._seek = 0.0
                 self.stopping.wait(_LAP_GAP_SECONDS)
-            if self._seek is not None:
-                # An empty packet, so that the sequence number falls even after a lap of one packet.
-                self.sink.send(Piece(0, 0, np.empty(0, np.uint16)), self._last_stamp)
-                self.sink.begin(self._recording.size)
+
+    def _announce_restart(self) -> None:
+        """By a sequence number that falls between two empty packets, so that subscribers know at once."""
+        empty = Piece(0, 0, np.empty(0, np.uint16))
+        self.sink.send(empty, self._last_stamp)
+        self.sink.begin(self._recording.size)
+        self.sink.send(empty, self._last_stamp)
 
     def _play(self, start: int) -> None:
         rate, as_clock = self._settings.rate, self._settings.publish_clock
-        readings = self._from(start)
+        readings = in_due_order(self._from(start))
         first = list(itertools.islice(readings, 1))  # The slow one, which the clock should not wait for.
         began, origin = (time.monotonic(), max(time.time_ns(), self._stamp + 1) if as_clock else self.sink.now())
         self._origin = origin

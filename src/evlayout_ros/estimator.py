@@ -12,12 +12,12 @@ from evlayout_ros.tracker import Tracker
 from evlayout_ros.windowing import Windows, scene_motion
 from evlayout_ros.wireframe import Tracked
 from evstream.algorithm import Algorithm
-from evstream.conditioner import Run
 from evstream.events import Events, Size
 from evstream.health import Health
 from evstream.lens import Lens
 from evstream.motion import Gyro
 from evstream.samples import Calibration, Frame, Imu, Mounting, Sample
+from evstream.thinning import Run
 
 _RGB_STALE_US = 500_000
 _LONGEST_SKIP_US = 200_000  # However far behind a node is, a late layout is better than none.
@@ -41,7 +41,9 @@ class LayoutEstimator(Algorithm[Estimate]):
         self, detector: Detector, size: Size, settings: LayoutParameters | None = None, first_id: int = 1
     ) -> None:
         self.detector, self.settings = detector, settings or LayoutParameters()
-        super().__init__(size, self.settings.filters)
+        self._period = round(1e6 / self.settings.detection_rate)
+        self._windows = Windows(size, self._period)
+        super().__init__(size, self.settings.filters, self._windows.budget)
         self.tracker = Tracker(Lens.assumed(size), first_id)
         self.window = Events.allocate()
         self.skip_detections = False  # Only a live node that is behind sets this.
@@ -50,13 +52,13 @@ class LayoutEstimator(Algorithm[Estimate]):
             of_rgb: pose for of_rgb in (False, True) if (pose := self.settings.mounting(of_rgb)) is not None
         }
         self.detections = self.skipped = 0
-        self._windows = self._new_windows()
         self._frame_times: deque[int] = deque(maxlen=16)
         self._now = self._looked_at = self._skipped_before = 0
         self._has_imu = self._rgb_has_stopped = False
 
-    def _new_windows(self) -> Windows:
-        return Windows(self.size, round(1e6 / self.settings.detection_rate))
+    @property
+    def due(self) -> int | None:
+        return self._windows.next_tick
 
     def _advance(self, run: Run) -> list[Estimate]:
         return [estimate for tick in self._windows.ticks(run) for estimate in self._look(tick)]
@@ -64,7 +66,7 @@ class LayoutEstimator(Algorithm[Estimate]):
     def _finish(self) -> list[Estimate]:
         end, self.skip_detections = self._windows.open_end, False
         estimates = [] if end is None else self._look(end)
-        self._windows = self._new_windows()
+        self._windows = Windows(self.size, self._period)
         self.tracker.hold(self._now)
         return estimates
 

@@ -11,6 +11,7 @@ from evlayout_ros.estimator import Estimate, LayoutEstimator
 from evlayout_ros.messages import layout_message, markers_message
 from evlayout_ros.overlay import draw_on_rgb, draw_wireframe, is_useless, mark_degraded
 from evlayout_ros.parameters import LayoutParameters
+from evnode.managed_node import POLL_SECONDS
 from evnode.perception_node import PerceptionNode
 from evstream.events import Events, Size
 from evstream.frames import TransformTree
@@ -67,6 +68,10 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
         assert self.algorithm
         self.algorithm.skip_detections = self.is_behind
         super().on_events(events)
+
+    def patience(self) -> float:
+        """An RGB frame may come at any time."""
+        return min(super().patience(), POLL_SECONDS)
 
     def on_imu(self, message: Any) -> None:
         self._mount(False, message.header.frame_id)

@@ -71,7 +71,10 @@ class Representation:
 
 
 def _compressed(counts: np.ndarray) -> np.ndarray:
-    return np.log(counts * np.float32(2) + np.float32(1))
+    """In place."""
+    counts *= 2
+    counts += 1
+    return np.log(counts, out=counts)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -83,17 +86,33 @@ def _accumulate(
     """Share each event between its two nearest bins. The last plane takes the latest time."""
     if len(t) == 0:
         return
-    height, width, _, planes_per_polarity = planes.shape
-    last_bin = planes_per_polarity - 2
+    height, width, _, per_polarity = planes.shape
+    last_bin = per_polarity - 2
     patch_columns, patch_rows = columns * len(rates) // width, rows * len(rates) // height
     per_microsecond = 1 / (max(t[-1] - t[0], 0) + 1)
+    # Flat, unsigned indices spare a bounds correction on each access.
+    flat_planes, flat_rates = planes.ravel(), rates.ravel()
+    row_starts, column_starts = (
+        (rows * width * 2 * per_polarity).astype(np.uint32),
+        (columns * 2 * per_polarity).astype(np.uint32),
+    )
+    rate_rows, rate_columns = (
+        (patch_rows * len(rates) * RATE_BINS).astype(np.uint32),
+        (patch_columns * RATE_BINS).astype(np.uint32),
+    )
+    now, time = t[0] - 1, np.float32(0)
+    earlier = rate_bin = np.uint32(0)
+    to_earlier = to_later = time
     for i in range(len(t)):
-        time = min(max((t[i] - t[0]) * per_microsecond, 0.0), 0.99999)
-        row, column, polarity = rows[y[i]], columns[x[i]], min(p[i], 1)
-        earlier = int(time * last_bin)
-        later_share = time * last_bin - earlier
-        weight = time if weigh_by_time else 1.0
-        planes[row, column, polarity, earlier] += weight * (1 - later_share)
-        planes[row, column, polarity, earlier + 1] += weight * later_share
-        planes[row, column, polarity, last_bin + 1] = time
-        rates[patch_rows[y[i]], patch_columns[x[i]], int(time * RATE_BINS)] += 1
+        if t[i] != now:
+            now = t[i]
+            time = np.float32(min(max((now - t[0]) * per_microsecond, 0.0), 0.99999))
+            earlier, rate_bin = np.uint32(time * last_bin), np.uint32(time * RATE_BINS)
+            weight = time if weigh_by_time else np.float32(1)
+            to_later = np.float32(weight * (time * last_bin - earlier))
+            to_earlier = weight - to_later
+        place = np.uint32(row_starts[y[i]] + column_starts[x[i]] + np.uint32((p[i] > 0) * per_polarity))
+        flat_planes[np.uint32(place + earlier)] += to_earlier
+        flat_planes[np.uint32(place + earlier + 1)] += to_later
+        flat_planes[np.uint32(place + last_bin + 1)] = time
+        flat_rates[np.uint32(rate_rows[y[i]] + rate_columns[x[i]] + rate_bin)] += np.float32(1)

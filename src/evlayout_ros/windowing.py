@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from numba import njit
 
-from evstream.conditioner import Run
 from evstream.events import Events, Size
+from evstream.thinning import Budget, Run
 
 _EVENTS_PER_PIXEL = 0.11
 _FEWEST_WANTED = 12_000
+_SPARE = 1.15  # So that a thinned stream still fills the window when its rate falls.
 _LONGEST_US = 100_000
 _GRID = 48
 _LEAST_SPREAD = (0.5, 0.15)  # Of the picture's width and height. A person who gestures spans less.
@@ -25,43 +27,44 @@ class Windows:
     def __init__(self, size: Size, period_us: int) -> None:
         self.wanted = max(round(_EVENTS_PER_PIXEL * size.width * size.height), _FEWEST_WANTED)
         self._period = period_us
+        self.budget = Budget(round(_SPARE * self.wanted), period_us)
         self._chunks: deque[Events] = deque()
         self._held = 0
-        self._tick: int | None = None
+        self.next_tick: int | None = None
         self._until = 0
 
     def ticks(self, run: Run) -> Iterator[int]:
         """At each tick that it yields, `ending_at` gives that tick's window."""
-        events, self._until = run
-        if self._tick is None:
-            if not len(events):
-                return
-            self._tick = int(events.t[0]) + self._period
-        while self._tick <= run.until:
-            count = int(np.searchsorted(events.t, self._tick))
-            self._keep(events[:count])
+        events, self._until, since = run
+        if self.next_tick is None:
+            self.next_tick = since + self._period
+        while self.next_tick <= run.until:
+            count = int(np.searchsorted(events.t, self.next_tick))
+            self._keep(events[:count], since)
             events = events[count:]
-            yield self._tick
-            self._tick += self._period
-        self._keep(events)
+            yield self.next_tick
+            self.next_tick += self._period
+        self._keep(events, since)
 
     @property
     def open_end(self) -> int | None:
         """The latest time, if events have come since the last tick."""
-        has_new = self._tick is not None and self._chunks and self._chunks[-1].t[-1] >= self._tick - self._period
+        has_new = (
+            self.next_tick is not None and self._chunks and self._chunks[-1].t[-1] >= self.next_tick - self._period
+        )
         return self._until if has_new else None
 
     def ending_at(self, t: int) -> Events:
-        events = Events.join(list(self._chunks))[-self.wanted :]
+        chunks = list(self._chunks)
+        events = Events.join([own[max(self._held - self.wanted, 0) :] for own in chunks[:1]] + chunks[1:])
         return events[int(np.searchsorted(events.t, t - _LONGEST_US)) :]
 
-    def _keep(self, events: Events) -> None:
+    def _keep(self, events: Events, since: int) -> None:
         if len(events):
             self._chunks.append(events)
             self._held += len(events)
-            while (
-                self._held - len(self._chunks[0]) >= self.wanted or self._chunks[0].t[-1] < events.t[-1] - _LONGEST_US
-            ):
+            oldest = max(since, events.t[-1] - _LONGEST_US)
+            while self._held - len(self._chunks[0]) >= self.wanted or self._chunks[0].t[-1] < oldest:
                 self._held -= len(self._chunks.popleft())
 
 
@@ -70,9 +73,7 @@ def scene_motion(events: Events, size: Size, is_turning: bool = False) -> float:
     step = max(1, len(events) // 30_000)
     columns, rows = (np.arange(side) * _GRID // side for side in size)
     areas = np.outer(np.bincount(rows, minlength=_GRID), np.bincount(columns, minlength=_GRID))
-    counts = np.bincount(rows[events.y[::step]] * _GRID + columns[events.x[::step]], minlength=_GRID**2).reshape(
-        _GRID, _GRID
-    )
+    counts = _cell_counts(events.x, events.y, step, columns, rows)
     noise = float(np.median(counts / np.maximum(areas, 1))) * areas + 0.4
     is_edge = counts > noise + 3 * np.sqrt(noise)
     is_edge &= cv2.boxFilter(is_edge.astype(np.uint8), -1, (3, 3), normalize=False) >= 3
@@ -84,3 +85,11 @@ def scene_motion(events: Events, size: Size, is_turning: bool = False) -> float:
     ]
     is_wide = spread[0] >= _LEAST_SPREAD[0] and spread[1] >= _LEAST_SPREAD[1]
     return float((counts - noise)[is_edge].sum() * step) if is_wide or is_turning else 0.0
+
+
+@njit(cache=True)
+def _cell_counts(x: np.ndarray, y: np.ndarray, step: int, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    counts = np.zeros((_GRID, _GRID), np.int32)
+    for i in range(0, len(x), step):
+        counts[rows[y[i]], columns[x[i]]] += 1
+    return counts

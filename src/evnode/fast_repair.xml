@@ -1,7 +1,14 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- A reader learns of a lost packet from the writer's next heartbeat, and holds back all that follows until then.
-     With Fast DDS's default of 3 s, that looks like a camera that has stopped. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <!-- A process that starts may miss the answer to its first announcement, and learns of a peer only from the next. -->
+  <participant profile_name="fast_discovery" is_default_profile="true">
+    <rtps><builtin><discovery_config>
+      <leaseAnnouncement><sec>1</sec></leaseAnnouncement>
+      <initialAnnouncements><count>20</count><period><sec>0</sec><nanosec>150000000</nanosec></period></initialAnnouncements>
+    </discovery_config></builtin></rtps>
+  </participant>
+  <!-- A reader learns of a lost packet from the writer's next heartbeat, and holds back all that follows until then.
+       With Fast DDS's default of 3 s, that looks like a camera that has stopped. -->
   <data_writer profile_name="fast_repair" is_default_profile="true">
     <times>
       <heartbeatPeriod><sec>0</sec><nanosec>30000000</nanosec></heartbeatPeriod>

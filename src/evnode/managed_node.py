@@ -11,7 +11,6 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from evnode.links import Outlet, Subscription
 from evnode.parameters import Parameters, constraint
-from evnode.run_node import SERVICE_SECONDS
 from evstream.errors import InputError
 from evstream.health import Health
 from evstream.messages import topics
@@ -19,7 +18,7 @@ from evstream.messages.common import Topic, header
 
 P = TypeVar("P", bound=Parameters)
 _LOOK_SECONDS = 0.2
-_POLL_SECONDS, _BUSY_SECONDS = 0.004, 0.02
+POLL_SECONDS, _BUSY_SECONDS, _IDLE_SECONDS = 0.004, 0.02, 0.1
 
 
 @dataclass(eq=False)
@@ -97,7 +96,11 @@ class ManagedNode(LifecycleNode, Generic[P]):
         for chore in [chore for chore in self._chores if chore.due <= now]:
             chore.due = max(chore.due + chore.seconds, now + chore.seconds / 2)
             chore.callback()
-        return 0 if is_busy else _POLL_SECONDS if self._links else SERVICE_SECONDS
+        return 0 if is_busy else self.patience()
+
+    def patience(self) -> float:
+        """The seconds for which messages may wait."""
+        return POLL_SECONDS if self._links else _IDLE_SECONDS
 
     def on_configure(self, state: Any) -> Any:
         self._diagnostics = self.outlet(topics.DIAGNOSTICS)

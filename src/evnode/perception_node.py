@@ -30,6 +30,8 @@ P = TypeVar("P", bound=PerceptionParameters)
 A = TypeVar("A", bound=Algorithm[Any])
 
 _TICK_SECONDS = 0.05
+_SPARSE_PACKET_BYTES = 8000
+_LEAST_SLEEP, _DENSE_SLEEP, _QUIET_SLEEP = 0.001, 0.006, 0.02
 _SILENT_TICKS = round(SILENCE_US / 1e6 / _TICK_SECONDS)
 _ABSENT_TICKS = round(3.5 / _TICK_SECONDS)
 _QUEUE_PACKETS = 250
@@ -41,6 +43,7 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
     """Subclasses fill in `make_algorithm` and `publish`. The algorithm exists once a packet has come."""
 
     algorithm: A | None = None
+    _due_at = _longest_sleep = 0.0
 
     def make_algorithm(self, size: Size) -> A:
         raise NotImplementedError
@@ -107,12 +110,13 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
             self._shed += 1
             self._without_events = self._without_packets = 0
             return
+        began = time.monotonic()
         try:
             packet = deserialise(topics.EVENTS.type, data)
             if self.stream.restarts_at(packet):
                 self.flush()
                 self.algorithm = None
-            events = self.stream.decode(packet).events
+            events = self.stream.decode(packet, self.algorithm.wanted_from if self.algorithm else None).events
         except InputError as error:
             self._bad, self._last_fault = self._bad + 1, str(error)
             return
@@ -122,6 +126,14 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
         if len(events):
             self._without_events, self._events = 0, self._events + len(events)
             self.on_events(events)
+            ahead_us = (self.algorithm.due or 0) - int(events.t[-1]) - waited // 1000
+            self._due_at = began + max(ahead_us, 0) / 1e6
+            self._longest_sleep = _TICK_SECONDS if len(data) < _SPARSE_PACKET_BYTES else _DENSE_SLEEP
+
+    def patience(self) -> float:
+        """Waking costs more than a small packet does, so sleep until the window's last one is near."""
+        ahead = self._due_at - time.monotonic()
+        return max(min(ahead, self._longest_sleep) if ahead > 0 else min(-ahead / 4, _QUIET_SLEEP), _LEAST_SLEEP)
 
     def _on_tick(self) -> None:
         # Counting ticks, not time, a node that was starved of CPU reads its queue before it flushes.
@@ -139,7 +151,7 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
     def describe(self, health: Health) -> None:
         now, lost = time.monotonic(), max(self.stream.lost - self._shed, 0)
         health.values |= {
-            "events per second": round(self._events / (now - self._since)),
+            "events per second": round((self._events + self.stream.skipped) / (now - self._since)),
             "lag (ms)": round(self._worst_wait / 1e6),
             "packets lost": lost,
             "packets shed": self._shed,
@@ -158,5 +170,5 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
             health.report("packets are being lost before they reach this node")
         if self.algorithm:
             self.algorithm.describe(health)
-        self._since, self._events, self._worst_wait = now, 0, 0
+        self._since, self._events, self._worst_wait = now, -self.stream.skipped, 0
         self._lost_before, self._shed_before, self._bad_before = lost, self._shed, self._bad

@@ -1,21 +1,27 @@
 """A node's process, from joining the network to Ctrl-C."""
 
+import gc
 import importlib
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
+from queue import Empty, Queue
+from typing import Any
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.exceptions import InvalidHandle
+from rclpy.executors import ShutdownException, SingleThreadedExecutor
 from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
 
+from evnode.process import start_lean, use_our_dds_profile
 from evstream.errors import InputError
 
-SERVICE_SECONDS = 0.04
+_SERVICE_SECONDS = 0.02  # Between two callbacks, so that a fast /clock cannot take the core.
 
 
 def _on_interrupt(react: Callable[[], None]) -> None:
@@ -27,8 +33,8 @@ def main(module: str, name: str) -> int:
     """Configure and activate the node class `name`, and keep it working."""
     stops: list[bool] = []
     _on_interrupt(lambda: os._exit(0))  # There is nothing to undo yet, and compiling may take long.
-    if not (os.environ.get("FASTDDS_DEFAULT_PROFILES_FILE") or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()):
-        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).with_name("fast_repair.xml")))
+    start_lean()
+    use_our_dds_profile()
     # Our own handlers keep the context alive, so that the node can still publish as it shuts down.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     # DDS discovery begins with a process's first node, and goes on while the libraries load.
@@ -48,15 +54,36 @@ def main(module: str, name: str) -> int:
         if transition() != TransitionCallbackReturn.SUCCESS:
             return 1
         _on_interrupt(lambda: stops.append(True))
-    executor, served = SingleThreadedExecutor(), 0.0
-    executor.add_node(node)
-    while not stops:
-        time.sleep(node.work())
-        if time.monotonic() - served >= SERVICE_SECONDS:
-            served = time.monotonic()
-            executor.spin_once(timeout_sec=0)
+    # Searching the libraries' objects for garbage would stall the node now and then.
+    gc.freeze()
+    gc.enable()
+    _work(node, stops)
     if node._state_machine.current_state[1] != "finalized":
         node.trigger_shutdown()
     node.destroy_node()
     rclpy.shutdown()
     return 0
+
+
+def _work(node: Any, stops: list[bool]) -> None:
+    """All callbacks run on this thread. Another one only waits for services, which costs nothing."""
+    executor, ready = SingleThreadedExecutor(), Queue[Any]()
+    executor.add_node(node)
+
+    def wait_for_services() -> None:
+        with suppress(ShutdownException):
+            while not stops:
+                with suppress(InvalidHandle):  # A service or subscription was destroyed meanwhile.
+                    ready.put(executor.wait_for_ready_callbacks()[0])
+                ready.join()
+                time.sleep(_SERVICE_SECONDS)
+
+    (waiter := threading.Thread(target=wait_for_services, daemon=True)).start()
+    while not stops:
+        with suppress(Empty):
+            callback = ready.get(timeout=node.work())
+            callback()
+            callback.result()  # It raises what the callback did.
+            ready.task_done()
+    executor.shutdown(0)
+    waiter.join(0.1)

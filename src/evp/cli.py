@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 
+from evnode.process import start_lean
 from evstream.errors import InputError
 
 _COMMANDS = {
@@ -27,6 +28,8 @@ def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Our matrices are small, so these libraries' threads would only take the nodes' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments == ["check"]:
+        start_lean()  # Every launch waits for it.
     parser = argparse.ArgumentParser("evp", description="Gestures and room layout from an event camera.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     try:

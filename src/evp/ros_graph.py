@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from evnode.process import use_our_dds_profile
 from evstream.errors import InputError
 from evstream.messages import topics
 from evstream.messages.common import Topic
@@ -106,6 +107,7 @@ class Listener:
 def private_listener() -> Iterator[Listener]:
     require_ros()
     use_private_domain()
+    use_our_dds_profile()
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions

@@ -3,42 +3,70 @@
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from evstream.conditioner import Conditioner, FilterSettings, Run
+from evstream.conditioner import Conditioner, FilterSettings
 from evstream.events import Events, Size
 from evstream.health import Health
 from evstream.motion import ImuGate
 from evstream.samples import Illuminance, Imu, Sample
+from evstream.thinning import Budget, Run
 
 Result = TypeVar("Result")
 _STALE_LUX_US = 5_000_000
+_MOST_HELD = 10_000  # Events. Small packets cost more than their events do, so they are taken together.
 
 
 class Algorithm(ABC, Generic[Result]):
-    def __init__(self, size: Size, filters: FilterSettings) -> None:
+    def __init__(self, size: Size, filters: FilterSettings, budget: Budget) -> None:
         self.size = size
-        self.conditioner, self._imu_gate = Conditioner(size, filters), ImuGate()
+        self.conditioner, self._imu_gate = Conditioner(size, filters, budget), ImuGate()
         self._lux_time: int | None = None
+        self._held: list[Events] = []
+        self._held_count = 0
 
     def take(self, sample: Sample) -> list[Result]:
         if isinstance(sample, Events):
-            results: list[Result] = []
-            for run in self.conditioner.runs(sample):
-                self._imu_gate.now = run.until if run else None
-                results += self._advance(run) if run else self._finish()
-            if self._lux_has_stopped:
-                self.conditioner.lux = None
-            return results
+            return self._take_events(sample) if len(sample) else []
         if isinstance(sample, Imu) and not self._imu_gate.admits(sample):
             return []
         if isinstance(sample, Illuminance) and 0 <= sample.lux < 1e6:
+            results = self._release()
             self.conditioner.lux, self._lux_time = sample.lux, sample.t
+            return results
         return self._note(sample)
 
     def flush(self) -> list[Result]:
         """The stream has stopped. The next event starts afresh."""
+        results = self._release()
         self.conditioner.restart()
         self._imu_gate.now = None
-        return self._finish()
+        return results + self._finish()
+
+    def _take_events(self, events: Events) -> list[Result]:
+        is_large = len(events) > _MOST_HELD // 10
+        results = self._release() if is_large else []
+        self._held.append(events)
+        self._held_count += len(events)
+        self._imu_gate.now = now = int(events.t[-1])
+        if is_large or self._held_count > _MOST_HELD or self.due is None or now >= self.due:
+            results += self._release()
+        return results
+
+    def _release(self) -> list[Result]:
+        if not self._held:
+            return []
+        events, self._held, self._held_count = Events.join(self._held), [], 0
+        results: list[Result] = []
+        for run in self.conditioner.runs(events):
+            self._imu_gate.now = run.until if run else None
+            results += self._advance(run) if run else self._finish()
+        if self._lux_has_stopped:
+            self.conditioner.lux = None
+        return results
+
+    @property
+    def wanted_from(self) -> int:
+        """Events before this time would be thinned out, so they need not be decoded."""
+        return self.conditioner.thinner.since
 
     @property
     def _lux_has_stopped(self) -> bool:
@@ -50,6 +78,11 @@ class Algorithm(ABC, Generic[Result]):
         self._imu_gate.describe(health)
         if self._lux_has_stopped:
             health.report("the light meter has stopped")
+
+    @property
+    @abstractmethod
+    def due(self) -> int | None:
+        """The time before which events give no result, once a window is open."""
 
     @abstractmethod
     def _advance(self, run: Run) -> list[Result]: ...

@@ -1,13 +1,13 @@
 """What every stream goes through before an algorithm sees it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from evstream.events import Events, Size
 from evstream.filters import BackgroundFilter, FlickerFilter, HotPixelFilter
 from evstream.health import Health
+from evstream.thinning import Budget, Run, Thinner
 from evstream.timeline import Steadier, Timeline
 
 # Pixels are slow in the dark, so there a neighbour's event counts for longer.
@@ -22,18 +22,12 @@ class FilterSettings:
 
 
 ALWAYS_LUX = 100_000.0
-
-
-class Run(NamedTuple):
-    """Filtered events, and how far time has come. It moves on even where all were removed."""
-
-    events: Events
-    until: int
+EVERY_EVENT = Budget(1 << 60, 1 << 50)
 
 
 class Conditioner:
-    def __init__(self, size: Size, settings: FilterSettings) -> None:
-        self._size, self._settings = size, settings
+    def __init__(self, size: Size, settings: FilterSettings, budget: Budget = EVERY_EVENT) -> None:
+        self._size, self._settings, self._budget = size, settings, budget
         self.lux: float | None = None
         self.received = self.removed = 0
         self.restart()
@@ -44,16 +38,29 @@ class Conditioner:
 
     def _forget(self) -> None:
         self.hot, self.flicker = HotPixelFilter(self._size), FlickerFilter(self._size)
+        self.thinner = Thinner(self._budget)
         self._background: BackgroundFilter | None = None
 
     def runs(self, events: Events) -> list[Run | None]:
         """With None at each silence, where an algorithm is flushed."""
         runs: list[Run | None] = []
-        for run in self._timeline.runs(events.inside(self._size)):
-            if run is None:
+        for unbroken in self._timeline.runs(events.inside(self._size)):
+            if unbroken is None:
                 self._forget()
-            runs.append(None if run is None else Run(self._filtered(run), int(run.t[-1])))
+                runs.append(None)
+                continue
+            for kept, until, since in self.thinner.runs(unbroken, self._may_thin):
+                runs.append(Run(self._filtered(kept) if len(kept) else kept, until, since))
         return runs
+
+    def _may_thin(self) -> bool:
+        """The flicker and background filters need each pixel's whole past."""
+        return not (self.flicker.is_suspected or self._denoises)
+
+    @property
+    def _denoises(self) -> bool:
+        limit = self._settings.background_below_lux
+        return limit >= ALWAYS_LUX or (self.lux is not None and self.lux < limit)
 
     def _filtered(self, events: Events) -> Events:
         settings, count = self._settings, len(events)
@@ -61,9 +68,9 @@ class Conditioner:
             events = self.hot(events)
         if settings.flicker:
             events = self.flicker(events)
-        limit = settings.background_below_lux
-        if limit >= ALWAYS_LUX or (self.lux is not None and self.lux < limit):
-            is_very_dark = self.lux is not None and self.lux < min(limit, FilterSettings.background_below_lux) / 3
+        if self._denoises:
+            dark = min(settings.background_below_lux, FilterSettings.background_below_lux)
+            is_very_dark = self.lux is not None and self.lux < dark / 3
             self._background = self._background or BackgroundFilter(self._size, 0)
             self._background.memory_us = _BACKGROUND_MEMORY_US[is_very_dark]
             events = self._background(events)
@@ -76,6 +83,7 @@ class Conditioner:
             "lux": "unknown" if self.lux is None else round(self.lux),
             "hot pixels": self.hot.hot_pixels,
             "flicker (Hz)": self.flicker.hertz,
+            "thinning": self.thinner.is_thinning,
             "removed as noise (%)": round(100 * share, 1),
         }
         if share > 0.5:

@@ -113,7 +113,7 @@ def _stand_alone(counts: np.ndarray, places: np.ndarray, width: int) -> np.ndarr
 
 _PHASE_BIN_US, _SAMPLED_EVERY = 250, 4
 _MAINS_HERTZ = (100, 120)
-_HOLD_EPOCHS = 10
+_HOLD_EPOCHS, _SUSPICION_EPOCHS = 10, 2
 
 
 class FlickerFilter(_LearningFilter):
@@ -121,26 +121,34 @@ class FlickerFilter(_LearningFilter):
 
     def __init__(self, size: Size) -> None:
         self._size = size
-        self._pulse = np.zeros(EPOCH_US // _PHASE_BIN_US, np.int64)
-        self._seen = self._sampled = self._hold = 0
+        self._pulse = np.zeros((2, EPOCH_US // _PHASE_BIN_US), np.int64)
+        self._seen = self._hold = self._suspicion = 0
         self._pixels: np.ndarray | None = None
         self.hertz = 0  # While no flicker is found.
+
+    @property
+    def is_suspected(self) -> bool:
+        """A thinned stream can raise the suspicion, but it takes a whole one to be sure."""
+        return bool(self.hertz or self._suspicion)
 
     def _apply(self, events: Events) -> Events:
         assert self._epoch_end is not None
         first = -self._seen % _SAMPLED_EVERY
-        self._sampled += _add_pulse(events.t, events.p, first, self._epoch_end - EPOCH_US, self._pulse)
+        _add_pulse(events.t, events.p, first, self._epoch_end - EPOCH_US, self._pulse)
         self._seen += len(events)
         if self._pixels is None:
             return events
         return events.where(_unrepeated(*events.columns, 1e6 / self.hertz, self._pixels))
 
     def _learn(self) -> None:
-        strengths = np.abs(np.fft.rfft(self._pulse))
+        (off, on), sampled = self._pulse, int(self._pulse.sum())
+        # Without its mean, the balance of polarities does not pulse with the gaps of a thinned stream.
+        strengths = np.abs(np.fft.rfft(on - off - (on + off) * ((on - off).sum() / max(sampled, 1))))
         hertz = max(_MAINS_HERTZ, key=lambda hertz: strengths[hertz * EPOCH_US // 1_000_000])
-        if strengths[hertz * EPOCH_US // 1_000_000] > max(
-            0.04 * self._sampled, 4 * self._sampled**0.5, 5 * np.median(strengths[6:17])
-        ):
+        strength = strengths[hertz * EPOCH_US // 1_000_000]
+        is_strong = strength > max(0.04 * sampled, 4 * sampled**0.5)
+        self._suspicion = _SUSPICION_EPOCHS if is_strong else max(self._suspicion - 1, 0)
+        if is_strong and strength > 5 * np.median(strengths[6:17]):
             self.hertz, self._hold = hertz, _HOLD_EPOCHS
             if self._pixels is None:
                 self._pixels = np.zeros((self._size.height, self._size.width, 2, 4), np.int32)
@@ -148,16 +156,14 @@ class FlickerFilter(_LearningFilter):
             self._hold = hold
         else:
             self.hertz, self._hold, self._pixels = 0, 0, None
-        self._pulse[:], self._sampled = 0, 0
+        self._pulse[:] = 0
 
 
 @njit(cache=True)
-def _add_pulse(t: np.ndarray, p: np.ndarray, first: int, start: int, pulse: np.ndarray) -> int:
+def _add_pulse(t: np.ndarray, p: np.ndarray, first: int, start: int, pulse: np.ndarray) -> None:
     for i in range(first, len(t), _SAMPLED_EVERY):
-        pulse[min(np.uint64(t[i] - start) // np.uint64(_PHASE_BIN_US), np.uint64(len(pulse) - 1))] += (
-            2 * np.int64(p[i] > 0) - 1
-        )
-    return len(range(first, len(t), _SAMPLED_EVERY))
+        phase = min(np.uint64(t[i] - start) // np.uint64(_PHASE_BIN_US), np.uint64(pulse.shape[1] - 1))
+        pulse[np.uint64(p[i] > 0), phase] += 1
 
 
 _BURST, _STREAK, _USUAL, _FIRED = range(4)

@@ -1,5 +1,6 @@
 """From a stream of samples to what goes on the wire: EVT3 pieces, with the other readings between."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from evstream.samples import Annotation, Calibration, Frame, Mounting, Sample, T
 from evstream.timeline import Steadier
 
 _MOST_WAITING_TRIGGERS = 10_000
+_READ_AHEAD = 16
 
 
 class Packetiser:
@@ -69,6 +71,19 @@ class Packetiser:
 def due_time(reading: Reading) -> int:
     """When a reading is complete, and so can be sent."""
     return reading.end if isinstance(reading, Piece) else reading.t
+
+
+def in_due_order(readings: Iterable[Reading]) -> Iterator[Reading]:
+    """A piece is cut only once the next one begins, so the readings in between have overtaken it."""
+    waiting: list[tuple[int, int, Reading]] = []
+    piece_due = -(1 << 62)
+    for index, reading in enumerate(readings):
+        if isinstance(reading, Piece):
+            piece_due = max(piece_due, reading.end)
+        heapq.heappush(waiting, (piece_due if isinstance(reading, Piece) else reading.t, index, reading))
+        while waiting and (len(waiting) > _READ_AHEAD or waiting[0][0] <= piece_due):
+            yield heapq.heappop(waiting)[2]
+    yield from (reading for _, _, reading in sorted(waiting))
 
 
 def compile_packetiser() -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from evstream.clock import Clock
 from evstream.codecs import mono
-from evstream.codecs.evt3 import Evt3Decoder
+from evstream.codecs.evt3 import ADDR_X, ADDR_Y, TIME_HIGH, TIME_LOW, Evt3Decoder
 from evstream.codecs.evt3_encoder import Evt3Cutter, Piece
 from evstream.codecs.libcaer import decode_libcaer, decode_libcaer_cmp
 from evstream.errors import InputError
@@ -41,18 +41,23 @@ class PacketStream:
 
     def __init__(self) -> None:
         self.clock = Clock()
-        self.lost = self.restarts = 0
+        self.lost = self.restarts = self.skipped = 0
         self._steadier = Steadier()
         self._last: _Seen | None = None
         self._evt3 = Evt3Decoder(Size(1, 1))
 
-    def decode(self, packet: Any) -> Decoded:
-        """Raises `InputError` for a bad packet, which is then as good as lost."""
+    def decode(self, packet: Any, wanted_from: int | None = None) -> Decoded:
+        """Raises `InputError` for a bad packet, which is then as good as lost.
+
+        Events before `wanted_from` may be missing, and count as `skipped`.
+        """
         seen = _seen(packet)
         self._follow(seen)
         payload, triggers = np.asarray(packet.events), list[Trigger]()
         if seen.encoding == "evt3":
-            raw, triggers = self._evt3.decode(payload.view("<u2"))
+            before, wanted_from = self._evt3.skipped, wanted_from and wanted_from - self._steadier.shift
+            raw, triggers = self._evt3.decode(payload.view("<u2"), wanted_from)
+            self.skipped += self._evt3.skipped - before
         elif seen.encoding == "libcaer_cmp":
             raw = decode_libcaer_cmp(payload.view("<u2"), packet.time_base // 1000).inside(seen.size)
         elif seen.encoding == "libcaer":
@@ -156,6 +161,7 @@ def _seen(packet: Any) -> _Seen:
 
 def compile_decoders() -> None:
     """Loads every kernel now, so that none stalls the first packet."""
+    words = np.array([TIME_HIGH, TIME_LOW, ADDR_Y, ADDR_X] * 1024, "<u2") << 12
     for encoding in _RECORD_BYTES:
-        fields = {"width": 1, "height": 1, "encoding": encoding, "events": np.zeros(8)}
-        PacketStream().decode(deserialise(EVENTS.type, serialise(EVENTS.type, fields)))
+        fields = {"width": 1, "height": 1, "encoding": encoding, "events": words.view(np.uint8)}
+        PacketStream().decode(deserialise(EVENTS.type, serialise(EVENTS.type, fields)), wanted_from=1)

@@ -44,6 +44,10 @@ class RecentTimesTokeniser:
         self._start: int | None = None
         self._quiet_us = _FADE_US
 
+    @property
+    def window_end(self) -> int | None:
+        return None if self._start is None else self._start + self._length
+
     def feed(self, events: Events, until: int | None = None) -> list[Window]:
         windows = []
         if self._start is None and len(events):

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evstream.algorithm import Algorithm
-from evstream.conditioner import Run
 from evstream.events import Events, Size
 from evstream.health import ERROR, Health
 from evstream.motion import TurnRate
 from evstream.samples import Imu, Sample
+from evstream.thinning import Budget, Run
 from evt_ros.debounce import Debouncer, Gesture
 from evt_ros.labels import NONE
 from evt_ros.model import GestureModel
@@ -18,6 +18,7 @@ from evt_ros.mounting import UprightView
 from evt_ros.parameters import GestureParameters
 from evt_ros.tokens import Window
 
+_BUDGET = Budget(30_000, 12_000)  # In a period, a fast hand crosses about one pixel of the cut-out.
 _SETTLE_US = 250_000  # After a turn, until the trails have let go of it.
 
 
@@ -37,13 +38,17 @@ class Recogniser(Algorithm[Reading]):
         self, model: GestureModel, size: Size, settings: GestureParameters | None = None, first_id: int = 1
     ) -> None:
         self.model, self.settings = model, settings or GestureParameters()
-        super().__init__(size, self.settings.filters)
+        super().__init__(size, self.settings.filters, _BUDGET)
         self.view = UprightView(size, self.settings)
         self._debouncer = Debouncer(model.labels, first_id)
         self._tokeniser, self._memory = model.tokeniser(self.view.size), model.blank_memory()
         self._turn_rate = TurnRate()
         self._turning = range(0)
         self._suppressed = self._remembered = 0
+
+    @property
+    def due(self) -> int | None:
+        return self._tokeniser.window_end
 
     def _advance(self, run: Run) -> list[Reading]:
         return [self._read(window) for window in self._tokeniser.feed(self.view.events(run.events), run.until)]

@@ -93,6 +93,10 @@ class Tokeniser:
         self._length = settings.window_us
         self._quiet_us = _FORGET_AFTER_US
 
+    @property
+    def window_end(self) -> int | None:
+        return None if self._start is None else self._start + self._length
+
     def feed(self, events: Events, until: int | None = None) -> list[Window]:
         """The windows that are complete. `until` says how far time has come, if beyond the events."""
         windows = []

@@ -24,11 +24,12 @@ class Shape:
     line_features: int = 12
     classifier_width: int = 128
     relation_blocks: int = 1  # Attention between the proposed lines, which the paper has not.
+    int8: bool = True  # On a CPU, the backbone runs in 8 bits.
 
     @classmethod
     def stored(cls, values: dict[str, Any]) -> "Shape":
-        """A model file that names no `relation_blocks` has none."""
-        return from_mapping(cls, {"relation_blocks": 0} | values, "network")
+        """What a model file does not name, its network does not have."""
+        return from_mapping(cls, {"relation_blocks": 0, "int8": False} | values, "network")
 
     def check(self, side: int) -> None:
         """`side` is the number of patches along the picture."""

@@ -18,12 +18,12 @@ from evlayout_ros.simulation.windows import LabelledWindow, random_views, random
 from evlayout_ros.windowing import Windows
 from evlayout_ros.wireframe import Wireframe
 from evstream.chance import Chance
-from evstream.conditioner import Run
 from evstream.errors import InputError
 from evstream.events import Events, Size
 from evstream.learning.pool import ScenePool
 from evstream.recordings import find_recordings, open_recording
 from evstream.recordings.recording import blaming
+from evstream.thinning import Run
 
 _VALIDATE_EVERY = 10
 
@@ -133,7 +133,7 @@ def _windows_at(
     windows, waiting, first, latest = Windows(size, 1 << 60), list(labels), None, 0
 
     def take(events: Events) -> None:
-        list(windows.ticks(Run(events, latest)))
+        list(windows.ticks(Run(events, latest, first or 0)))
 
     for events in chunks:
         first, latest = int(events.t[0]) if first is None else first, int(events.t[-1])

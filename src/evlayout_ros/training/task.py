@@ -23,10 +23,11 @@ from evlayout_ros.training.targets import FIELD_WEIGHT, OFFSET_WEIGHT, dense_tar
 from evlayout_ros.wireframe import LINE_KINDS, Wireframe
 from evstream.chance import Chance
 from evstream.events import Events, Size
-from evstream.learning.export import flops, onnx_graph, parameter_count, weight_arrays
+from evstream.learning.export import flops, onnx_graph, parameter_count, quantised, weight_arrays
 from evstream.learning.model_file import ModelFile
 from evstream.learning.schedule import Schedule
 
+_CALIBRATION_WINDOWS = 48
 _TRUE_LINES = 8  # Sometimes added to a window's proposals, of which there are none at first.
 
 
@@ -87,6 +88,9 @@ class LayoutTask:
             "fields": onnx_graph(network.fields, inputs),
             "classifier": onnx_graph(network.classifier, proposals, {"lines": 1}),
         }
+        if self._recipe.network.int8:
+            examples = islice(self._source.training(Chance("calibration")), _CALIBRATION_WINDOWS)
+            graphs["fields"] = quantised(graphs["fields"], [(own.picture[None], own.timing[None]) for own in examples])
         cost = {
             "parameters": parameter_count(network),
             "flops_per_window": flops(network.fields, inputs) + flops(network.classifier, proposals),

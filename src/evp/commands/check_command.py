@@ -4,6 +4,7 @@ The launch's arguments come as EVP_* variables. It prints a folder with each nod
 """
 
 import argparse
+import gc
 import hashlib
 import json
 import os
@@ -121,3 +122,4 @@ def main(options: argparse.Namespace) -> None:
             file.write(text)
         Path(file.name).replace(folder / name)
     print(folder, end="")
+    gc.freeze()  # Or Python would search it all once more as it exits.

@@ -12,6 +12,9 @@ HIGH_US = 4096
 _STEPS_BACK = 10  # A fall of TIME_HIGH up to this is jitter; a larger one is a wrap.
 _NOWHERE = 1 << 14  # An address outside every sensor, so that its events are dropped.
 _NEEDS_HIGH, _NEEDS_LOW, _SYNCHRONISED = range(3)
+_BLOCK = 128
+_SKIPPED_WORDS = 512  # At a time.
+_LONGEST_SKIP_US = 100_000  # Well short of a silence.
 _LOWEST_BIT = np.array([(mask & -mask).bit_length() - 1 for mask in range(4096)], np.int8)
 
 
@@ -21,11 +24,27 @@ def next_high(high: int, bits: int) -> int:
     return high + ((bits - high + _STEPS_BACK) & 4095) - _STEPS_BACK
 
 
+@njit(cache=True)
+def next_time_high(words: np.ndarray, start: int) -> int:
+    """Whole blocks are tested at once, which the compiler does with vector instructions."""
+    while start + _BLOCK <= len(words):
+        found = False
+        for step in range(_BLOCK):
+            found |= np.uint16(words[np.uint64(start + step)] & np.uint16(0xF000)) == np.uint16(TIME_HIGH << 12)
+        if found:
+            break
+        start += _BLOCK
+    while start < len(words) and words[start] >> 12 != TIME_HIGH:
+        start += 1
+    return start
+
+
 class Evt3Decoder:
     """Takes a stream's words, cut anywhere. Time starts within 16.8 s of zero, as on the wire."""
 
     def __init__(self, size: Size) -> None:
         self._size = size
+        self.skipped = 0  # About how many events.
         self._state = np.array([_NEEDS_HIGH, -1, 0, _NOWHERE, _NOWHERE, 0])
 
     def resynchronise(self, elapsed_us: int) -> None:
@@ -33,7 +52,21 @@ class Evt3Decoder:
         high = self._state[1]
         self._state[:] = (_NEEDS_HIGH, high + elapsed_us // HIGH_US if high >= 0 else -1, 0, _NOWHERE, _NOWHERE, 0)
 
-    def decode(self, words: np.ndarray) -> tuple[Events, list[Trigger]]:
+    def decode(self, words: np.ndarray, wanted_from: int | None = None) -> tuple[Events, list[Trigger]]:
+        """Events and triggers before `wanted_from` may be skipped, but never the first or the last ones."""
+        if wanted_from is None or len(words) < 4 * _SKIPPED_WORDS or wanted_from <= self._now:
+            return self._decoded(words)
+        (first, triggers), words = self._decoded(words[:_SKIPPED_WORDS]), words[_SKIPPED_WORDS:]
+        count = _skip(words, self._state, min(wanted_from, self._now + _LONGEST_SKIP_US)) if len(first) else 0
+        rest, later_triggers = self._decoded(words[count:])
+        self.skipped += count * (len(first) + len(rest)) // (_SKIPPED_WORDS + len(words) - count)
+        return Events.join([first, rest]), triggers + later_triggers
+
+    @property
+    def _now(self) -> int:
+        return int(self._state[1] * HIGH_US + self._state[2])
+
+    def _decoded(self, words: np.ndarray) -> tuple[Events, list[Trigger]]:
         most_events, most_triggers = _bounds(words)
         if most_events > MAX_EVENTS_AT_ONCE:
             raise InputError(f"{most_events} events in one packet; the limit is {MAX_EVENTS_AT_ONCE}")
@@ -42,6 +75,30 @@ class Evt3Decoder:
         return events[:count], [
             Trigger(t, channel, bool(edge)) for t, channel, edge in triggers[:trigger_count].tolist()
         ]
+
+
+@njit(cache=True)
+def _skip(words: np.ndarray, state: np.ndarray, until: int) -> int:
+    """Follows only the time, and returns where to go on: one block early, which finds the row again."""
+    high, low, skipped = state[1], state[2], 0
+    for start in range(0, len(words) - _SKIPPED_WORDS + 1, _SKIPPED_WORDS):
+        block, high_before, low_before, changed = words[start : start + _SKIPPED_WORDS], high, low, -1
+        found = next_time_high(block, 0)
+        while found < len(block):
+            after = next_high(high, np.int64(block[found] & 0xFFF))
+            if after != high:
+                high, low, changed = after, 0, found
+            found = next_time_high(block, found + 1)
+        for i in range(len(block) - 1, changed, -1):
+            if block[i] >> 12 == TIME_LOW:
+                low = block[i] & 0xFFF
+                break
+        if high * HIGH_US + low >= until:
+            break
+        if start:
+            skipped = start
+            state[1:5] = high_before, low_before, _NOWHERE, _NOWHERE
+    return skipped
 
 
 @njit(cache=True)

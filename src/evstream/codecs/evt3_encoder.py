@@ -6,13 +6,23 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numba import njit
 
-from evstream.codecs.evt3 import ADDR_X, ADDR_Y, EXT_TRIGGER, HIGH_US, TIME_HIGH, TIME_LOW, VECT_8, VECT_12, next_high
+from evstream.codecs.evt3 import (
+    ADDR_X,
+    ADDR_Y,
+    EXT_TRIGGER,
+    HIGH_US,
+    TIME_HIGH,
+    TIME_LOW,
+    VECT_8,
+    VECT_12,
+    next_high,
+    next_time_high,
+)
 from evstream.events import Events
 from evstream.samples import Trigger
 from evstream.timeline import JITTER_US
 
 _UNSET = np.iinfo(np.int64).min
-_BLOCK = 128
 _LONGEST_STEP = 24  # Of TIME_HIGH, about 0.1 s: a silence still shows that time passes.
 
 
@@ -115,7 +125,7 @@ def _next_cut(words: np.ndarray, state: np.ndarray, period: int, near: int) -> t
     high, low = state
     first_event, opening, length = _UNSET, _UNSET, len(words)
     i = -1
-    while (i := i + 1 if first_event == _UNSET else _next_time_high(words, i + 1)) < len(words):
+    while (i := i + 1 if first_event == _UNSET else next_time_high(words, i + 1)) < len(words):
         kind = words[i] >> 12
         if kind == TIME_HIGH:
             bits = np.int64(words[i] & 0xFFF)
@@ -140,18 +150,3 @@ def _next_cut(words: np.ndarray, state: np.ndarray, period: int, near: int) -> t
             break
     state[:] = high, low
     return length, first_event
-
-
-@njit(cache=True)
-def _next_time_high(words: np.ndarray, start: int) -> int:
-    """Whole blocks are tested at once, which the compiler does with vector instructions."""
-    while start + _BLOCK <= len(words):
-        found = False
-        for step in range(_BLOCK):
-            found |= np.uint16(words[np.uint64(start + step)] & np.uint16(0xF000)) == np.uint16(TIME_HIGH << 12)
-        if found:
-            break
-        start += _BLOCK
-    while start < len(words) and words[start] >> 12 != TIME_HIGH:
-        start += 1
-    return start

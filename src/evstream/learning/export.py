@@ -4,12 +4,16 @@ import io
 import logging
 import tempfile
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
+
+from evstream.learning.runtime import graph_inputs
 
 
 def weight_arrays(network: nn.Module) -> dict[str, np.ndarray]:
@@ -39,20 +43,30 @@ def onnx_graph(module: nn.Module, example: dict[str, Tensor], free_axes: dict[st
     return graph.getvalue()
 
 
-def quantised(graph: bytes) -> bytes:
-    """With the weights of its matrix products in 8 bits."""
+def quantised(graph: bytes, examples: Sequence[Sequence[np.ndarray]] = ()) -> bytes:
+    """With its matrix products in 8 bits. Given inputs to calibrate on, its inner convolutions too."""
     import onnx
-    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.quantization import QuantType, quantize_dynamic, quantize_static
 
+    model = onnx.load_from_string(graph)
+    convolutions = [node.name for node in model.graph.node if node.op_type == "Conv"]
+    feeds = (graph_inputs([given.name for given in model.graph.input], arrays) for arrays in examples)
+    # Without VNNI instructions, products of full 8-bit weights can overflow.
+    options = {"reduce_range": True, "per_channel": True}
     with tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, path := Path(folder, "graph.onnx"))
         logging.disable(logging.WARNING)  # It advises a pre-processing step that small graphs do not need.
         try:
-            quantize_dynamic(
-                onnx.load_from_string(graph), Path(folder, "graph"), ["MatMul"], reduce_range=True, per_channel=True
-            )
+            if examples:
+                quantize_static(
+                    path, path, SimpleNamespace(get_next=lambda: next(feeds, None)),
+                    op_types_to_quantize=["Conv", "Relu"], nodes_to_exclude=[convolutions[0], convolutions[-1]],
+                    activation_type=QuantType.QUInt8, **options,
+                )  # fmt: skip
+            quantize_dynamic(path, path, ["MatMul"], **options)
         finally:
             logging.disable(logging.NOTSET)
-        return Path(folder, "graph").read_bytes()
+        return path.read_bytes()
 
 
 def flops(module: nn.Module, example: dict[str, Tensor]) -> int:

@@ -1,6 +1,6 @@
 """Runs a model's graphs: through ONNX Runtime on a CPU, through PyTorch on a GPU."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,8 +56,13 @@ def _onnx_graph(graph: bytes) -> Graph:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # More threads spin, and take the other nodes' cores.
+    options.enable_cpu_mem_arena = False  # It would keep tens of megabytes that the graph needs only once.
     options.log_severity_level = 4
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-    # The exporter drops inputs that a network does not use, so they are matched by position.
-    inputs = [(int(given.name.rpartition("_")[2]), given.name) for given in session.get_inputs()]
-    return lambda *arrays: session.run(None, {name: arrays[index] for index, name in inputs})
+    names = [given.name for given in session.get_inputs()]
+    return lambda *arrays: session.run(None, graph_inputs(names, arrays))
+
+
+def graph_inputs(names: list[str], arrays: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+    """The exporter drops inputs that a network does not use, so each name ends in its position."""
+    return {name: arrays[int(name.rpartition("_")[2])] for name in names}

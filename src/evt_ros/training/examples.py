@@ -28,7 +28,7 @@ def windows_of(events: Events, size: Size, settings: TokenSettings) -> list[Wind
     """The windows that have tokens, filtered as a node would."""
     tokeniser = Tokeniser(settings, size)
     runs = filter(None, Conditioner(size, FilterSettings()).runs(events))
-    return [window for run in runs for window in tokeniser.feed(*run) if len(window.tokens)]
+    return [window for run in runs for window in tokeniser.feed(run.events, run.until) if len(window.tokens)]
 
 
 def filmed(
