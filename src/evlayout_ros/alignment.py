@@ -18,6 +18,12 @@ def _normals(lines: np.ndarray) -> np.ndarray:
     return normals / (np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-12)
 
 
+def onto_lines(ends: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """Each pair of ends, moved sideways onto its line."""
+    normals = _normals(lines)[:, None]
+    return ends - normals * (ends * normals).sum(2, keepdims=True)
+
+
 def likeness(known: np.ndarray, seen: np.ndarray, tolerance: float) -> np.ndarray:
     """(..., known, seen): 1 for the same line, and 0 from `tolerance` radians apart or without overlap."""
     ends = seen.reshape(-1, 3).T

@@ -1,13 +1,15 @@
 """Finds the lines and junctions in one window of events."""
 
+import math
 from pathlib import Path
 
 import numpy as np
+from numba import njit
 
 from evlayout_ros.network.shape import Shape
 from evlayout_ros.proposals import Proposals, propose
 from evlayout_ros.representations import PATCH, Representation
-from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe, end_distances
+from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe
 from evstream.events import Events, Size
 from evstream.learning.model_file import ModelFile
 from evstream.learning.runtime import load_graphs, loaded
@@ -59,7 +61,7 @@ def load_detector(path: str = "", device: str = "cpu") -> Detector:
 
 
 def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:
-    kept = _strongest_of_overlapping(proposals.lines, classes.max(1))
+    kept = strongest_of_overlapping(proposals.lines, classes.max(1))
     lines, scores, ends = proposals.lines[kept], classes[kept].max(1), proposals.end_junctions[kept].ravel()
 
     # An end at no proposed junction becomes a junction of its own.
@@ -85,24 +87,30 @@ def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:
     )
 
 
-def _strongest_of_overlapping(lines: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def strongest_of_overlapping(lines: np.ndarray, scores: np.ndarray) -> np.ndarray:
     order = np.argsort(-scores, kind="stable")[: (scores > _LEAST_SCORE).sum()]
-    lines = lines[order]
-    steps = lines[:, 1] - lines[:, 0]
-    lengths = np.linalg.norm(steps, axis=1)
-    cos, sin = (steps / lengths[:, None]).T[:, :, None, None]
-    dx, dy = np.moveaxis(lines[None] - lines[:, None, :1], -1, 0)
-    along = dx * cos + dy * sin
-    shared = np.minimum(along.max(2), lengths[:, None]) - np.maximum(along.min(2), 0)
-    overlaps = (np.abs(dy * cos - dx * sin).max(2) < _SAME_LINE_CELLS) & (
-        shared > 0.5 * np.minimum.outer(lengths, lengths)
-    )
-    overlaps |= end_distances(lines, lines) < _SAME_ENDS_CELLS
-    alive = np.ones(len(lines), bool)
-    for index in range(len(lines)):
-        if alive[index]:
-            alive[index + 1 :] &= ~overlaps[index, index + 1 :]
-    return order[alive]
+    return order[_unrivalled(np.ascontiguousarray(lines[order]))]
+
+
+@njit(cache=True, error_model="numpy")
+def _unrivalled(lines: np.ndarray) -> np.ndarray:
+    """Which lines neither lie along, nor have the ends of, an earlier one that is kept."""
+    alive = np.ones(len(lines), np.bool_)
+    for index, ((x0, y0), (x1, y1)) in enumerate(lines):
+        length = math.hypot(x1 - x0, y1 - y0)
+        cos, sin = (x1 - x0) / length, (y1 - y0) / length
+        for other in range(index + 1, len(lines) if alive[index] else 0):
+            (ax, ay), (bx, by) = lines[other]
+            (first, aside), (last, beside) = (
+                ((ax - x0) * cos + (ay - y0) * sin, (ay - y0) * cos - (ax - x0) * sin),
+                ((bx - x0) * cos + (by - y0) * sin, (by - y0) * cos - (bx - x0) * sin),
+            )
+            first, last = min(first, last), max(first, last)
+            shares_half = min(last, length) - max(first, 0) > 0.5 * min(length, math.hypot(bx - ax, by - ay))
+            lies_along = shares_half and max(abs(aside), abs(beside)) < _SAME_LINE_CELLS
+            if lies_along or first**2 + (last - length) ** 2 + aside**2 + beside**2 < _SAME_ENDS_CELLS:
+                alive[other] = False
+    return alive
 
 
 def _where_lines_meet(lines: np.ndarray, ends: np.ndarray, scores: np.ndarray, peaks: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evlayout_ros.detector import Detector
+from evlayout_ros.detector import Detector, strongest_of_overlapping
 from evlayout_ros.metric import Placement, place
 from evlayout_ros.parameters import LayoutParameters
 from evlayout_ros.tracker import Tracker
@@ -14,7 +14,7 @@ from evlayout_ros.wireframe import Tracked
 from evstream.algorithm import Algorithm
 from evstream.events import Events, Size
 from evstream.health import Health
-from evstream.lens import Lens
+from evstream.lens import Lens, spans_within
 from evstream.motion import Gyro
 from evstream.samples import Calibration, Frame, Imu, Mounting, Sample
 from evstream.thinning import Run
@@ -143,3 +143,11 @@ class LayoutEstimator(Algorithm[Estimate]):
             health.report(f"the IMU is not fused: {missing}")
         if self.settings.camera_height and not self.tracker.gyro:
             health.report("camera_height is set, but metres also need a fused IMU")
+
+
+def compile_estimator() -> None:
+    """Loads the kernels that a detector does not, so that none stalls the first window."""
+    size, line = Size(64, 64), np.array([[(9.0, 9.0), (50.0, 9.0)]])
+    scene_motion(Events.allocate(), size)
+    spans_within(Lens.assumed(size).rays(line), np.eye(3))
+    strongest_of_overlapping(line, np.ones(1))

@@ -7,7 +7,7 @@ from typing import Any
 from cv_bridge import CvBridgeError
 
 from evlayout_ros.detector import load_detector
-from evlayout_ros.estimator import Estimate, LayoutEstimator
+from evlayout_ros.estimator import Estimate, LayoutEstimator, compile_estimator
 from evlayout_ros.messages import layout_message, markers_message
 from evlayout_ros.overlay import draw_on_rgb, draw_wireframe, is_useless, mark_degraded
 from evlayout_ros.parameters import LayoutParameters
@@ -34,6 +34,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def prepare(self) -> None:
         super().prepare()
         self._detector = load_detector(self.settings.model, self.settings.device)
+        compile_estimator()
         self._wireframe, self._markers = self.outlet(topics.WIREFRAME, 100), self.outlet(topics.MARKERS)
         self._image = self.outlet(topics.LAYOUT_IMAGE, 2)
 

@@ -1,28 +1,49 @@
 """Gives lines and junctions lasting ids, and carries them from one detection to any time near it."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from evlayout_ros.alignment import best_rotation, likeness, pairs_by_likeness, refinement
-from evlayout_ros.wireframe import ENDPOINT, LINE_KINDS, Tracked, Wireframe
+from evlayout_ros.tracks import TRACK, as_tracks, facing, fused, in_view
+from evlayout_ros.wireframe import ENDPOINT, Tracked, Wireframe
 from evstream.frames import turn
 from evstream.lens import Lens, points_along, spans_within
 from evstream.motion import Gyro
 
 _MOST_LINES = 48
-_GAIN = 0.35
+_GAIN = 0.3
+_MISS_WEIGHT = 0.7  # An edge that the camera moves along gives no events, so a miss says less than a find.
+_TELLING_RADIANS = 0.1  # Less of a line in view is easily missed.
+_SAME_END = 1.3  # Tolerances.
 _LEAST_SCORE = 0.04
 _HOLD_SHARE = 0.5  # Of the threshold: a line that is shown stays until its score falls this far.
-_TOLERANCE = 0.03  # Of the field of view.
+_TOLERANCE = 0.045  # Of the field of view.
 _FASTEST_TURN = 13.0
 _GYRO_BIAS = 0.1  # Up to this many rad/s, a gyro is wrong if the events show no motion.
 _BLIND_RADIANS = 1.0  # How far the gyro alone is trusted to carry a line.
+_CORRECTED_SHARE = 0.75  # Of a turn that other lines have confirmed.
 _COAST_US = 70_000
+_ACCELERATION_TRUST = 0.7
 
-_TRACK = np.dtype([
-    ("id", int), ("rays", float, (2, 3)), ("scores", float, len(LINE_KINDS)), ("shown", bool), ("blind", float),
-    ("end_ids", int, 2), ("end_kinds", int, 2), ("end_scores", float, 2),
-])  # fmt: skip
+
+class _SeenMotion(NamedTuple):
+    """How the picture turns by the detections alone, per microsecond."""
+
+    velocity: np.ndarray = np.zeros(3)  # The mean since the detection before,
+    elapsed: int = 0  # which was this long ago.
+    acceleration: np.ndarray = np.zeros(3)
+
+    def after(self, rotation: np.ndarray | None, elapsed: int) -> "_SeenMotion":
+        if rotation is None:
+            return _SeenMotion(self.velocity / 2)
+        velocity = cv2.Rodrigues(rotation)[0].ravel() / elapsed
+        change = _ACCELERATION_TRUST * (velocity - self.velocity) if self.elapsed else np.zeros(3)
+        return _SeenMotion(velocity, elapsed, 2 * change / (elapsed + self.elapsed))
+
+    def rotation(self, ahead: int) -> np.ndarray:
+        return turn(*(self.velocity + self.acceleration * (self.elapsed + ahead) / 2) * ahead)
 
 
 class Tracker:
@@ -31,9 +52,9 @@ class Tracker:
     def __init__(self, lens: Lens, first_id: int = 1) -> None:
         self.lens, self.next_id = lens, first_id
         self.gyro: Gyro | None = None
-        self._tracks: np.ndarray = np.zeros(0, _TRACK)
+        self._tracks: np.ndarray = np.zeros(0, TRACK)
         self._time: int | None = None
-        self._velocity: np.ndarray = np.zeros(3)  # As the events show it, per microsecond.
+        self._seen_motion = _SeenMotion()
         self._is_still = True
 
     def clear(self) -> None:
@@ -46,7 +67,7 @@ class Tracker:
 
     def hold(self, t: int) -> None:
         """Move on to `t`, where the events showed no motion."""
-        self._is_still, self._velocity = True, np.zeros(3)
+        self._is_still, self._seen_motion = True, _SeenMotion()
         self._carry(t)
 
     def update(self, t: int, found: Wireframe, evidence: float, threshold: float) -> None:
@@ -54,28 +75,34 @@ class Tracker:
         elapsed = max(t - (self._time or 0), 1) if self._time is not None else 1
         self._is_still = False
         carried, by_gyro = self._carry(t)
-        seen = self._as_tracks(found)
+        seen = as_tracks(found, self.lens)[found.line_scores > _LEAST_SCORE]
         rows, columns, correction = self._align(seen, 0.0 if by_gyro else min(_FASTEST_TURN * elapsed / 1e6, 0.6))
-        self._velocity = (
-            cv2.Rodrigues(correction @ carried)[0].ravel() / elapsed if len(rows) > 1 else self._velocity / 2
-        )
+        self._seen_motion = self._seen_motion.after(correction @ carried if len(rows) > 1 else None, elapsed)
 
         tracks, gain = self._tracks, _GAIN * evidence
-        self._name_junctions(seen, tracks[rows], columns)
-        is_new = ~np.isin(np.arange(len(seen)), columns)
+        if len(rows) > 1:
+            tracks["blind"] -= _CORRECTED_SHARE * _angle(carried)
+        partners = facing(tracks[rows], seen["rays"][columns])
+        self._name_junctions(seen, partners, columns)
+        new = np.delete(np.arange(len(seen)), columns)
+        seen["id"][new] = self._new_ids(len(new))
         if tracks["shown"].any():
-            seen["scores"][is_new] *= 2 * gain
-        tracks["scores"] *= 1 - gain
-        seen["scores"][columns] = tracks["scores"][rows] + gain * seen["scores"][columns]
-        seen["id"][columns], seen["shown"][columns] = tracks["id"][rows], tracks["shown"][rows]
-        seen["id"][is_new] = self._new_ids(int(is_new.sum()))
-        # A missed line that lies on a seen one is the same line, found with other ends.
-        missed = np.delete(tracks, rows)
-        doubles = (likeness(missed["rays"], seen["rays"][seen["shown"]], self._tolerance / 2) > 0.4).any(1)
-        tracks = np.concatenate([seen, missed[~doubles]])
+            seen["scores"][new] *= 2 * gain
+        seen[columns] = fused(partners, seen[columns], gain, _SAME_END * self._tolerance, self.lens)
+
+        tracks = np.concatenate([seen, self._faded(np.delete(tracks, rows), seen, gain)])
         scores = tracks["scores"].max(1)
         tracks["shown"] = scores >= threshold * np.where(tracks["shown"], _HOLD_SHARE, 1)
-        self._tracks = tracks[np.argsort(-scores, kind="stable")[: min((scores > _LEAST_SCORE).sum(), _MOST_LINES)]]
+        tracks["was_shown"] |= tracks["shown"]
+        # A line that was once shown is remembered, so that it has its old id if it is found again.
+        standing = scores + _LEAST_SCORE * tracks["was_shown"]
+        self._tracks = tracks[np.argsort(-standing, kind="stable")[: min((standing > _LEAST_SCORE).sum(), _MOST_LINES)]]
+
+    def _faded(self, missed: np.ndarray, seen: np.ndarray, gain: float) -> np.ndarray:
+        """Only in view does a miss count. A missed line that lies on a shown one is that line's double."""
+        parts, lengths = in_view(missed["rays"], self.lens)
+        missed["scores"] *= 1 - _MISS_WEIGHT * gain * np.minimum(lengths / _TELLING_RADIANS, 1)[:, None]
+        return missed[~(likeness(parts, seen["rays"][seen["shown"]], self._tolerance) > 0.4).any(1) | (lengths == 0)]
 
     def at(self, t: int, hidden_too: bool = False) -> Tracked:
         tracks = self._tracks if hidden_too else self._tracks[self._tracks["shown"]]
@@ -113,7 +140,7 @@ class Tracker:
         if self.gyro and (rotation := self.gyro.rotation(self._time, t)) is not None:
             is_bias = self._is_still and _angle(rotation) < _GYRO_BIAS * abs(t - self._time) / 1e6
             return (np.eye(3) if is_bias else rotation), True
-        return turn(*self._velocity * np.clip(t - self._time, -_COAST_US, _COAST_US)), False
+        return self._seen_motion.rotation(min(max(t - self._time, -_COAST_US), _COAST_US)), False
 
     def _carry(self, t: int) -> tuple[np.ndarray, bool]:
         rotation, by_gyro = self._motion(t)
@@ -123,46 +150,40 @@ class Tracker:
         self._tracks = self._tracks[self._tracks["blind"] < _BLIND_RADIANS]
         return rotation, by_gyro
 
-    def _as_tracks(self, found: Wireframe) -> np.ndarray:
-        """`end_ids` are indices into the detection's junctions, until they are named."""
-        seen, ends = np.zeros(len(found.lines), _TRACK), found.end_junctions()
-        seen["rays"], seen["end_ids"] = self.lens.rays(found.lines), ends
-        seen["scores"][np.arange(len(seen)), found.line_kinds] = found.line_scores
-        seen["end_kinds"], seen["end_scores"] = found.junction_kinds[ends], found.junction_scores[ends]
-        return seen[found.line_scores > _LEAST_SCORE]
-
     def _align(self, seen: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Turns the tracks onto what is seen. Returns the pairs, and that turn."""
         tracks, correction = self._tracks, np.eye(3)
         if not len(tracks) or not len(seen):
             return np.empty(0, int), np.empty(0, int), correction
-        weights = np.sqrt(tracks["scores"] @ seen["scores"].T) + 0.25 * np.sqrt(
-            np.outer(tracks["scores"].max(1), seen["scores"].max(1))
-        )
+        strengths = tracks["scores"].max(1, keepdims=True) + 1e-12
+        same_kind = np.sqrt(tracks["scores"] / strengths @ seen["scores"].T)
+        claims = np.sqrt(np.where(tracks["was_shown"][:, None], 1, strengths))
+        weights = claims * (same_kind + 0.2 * np.sqrt(seen["scores"].max(1)))
+        lines = in_view(seen["rays"], self.lens)[0]
         if reach:
-            correction = best_rotation(tracks["rays"], seen["rays"], weights, self._tolerance, reach)
-        for tolerance in (1.5 * self._tolerance, self._tolerance):
-            rays = tracks["rays"] @ correction.T
-            scores = likeness(rays, seen["rays"], tolerance) * weights
+            correction = best_rotation(tracks["rays"], lines, weights, self._tolerance, reach)
+        for _ in range(2):
+            parts, lengths = in_view(tracks["rays"] @ correction.T, self.lens)
+            scores = likeness(parts, lines, self._tolerance) * weights * (lengths[:, None] > 0)
             rows, columns = pairs_by_likeness(scores)
-            correction = refinement(rays[rows], seen["rays"][columns], scores[rows, columns] ** 2) @ correction
+            correction = refinement(parts[rows], lines[columns], scores[rows, columns] ** 2) @ correction
         tracks["rays"] = tracks["rays"] @ correction.T
         return rows, columns, correction
 
     def _name_junctions(self, seen: np.ndarray, partners: np.ndarray, columns: np.ndarray) -> None:
         """A junction takes the id of the nearby end of its line's track."""
-        names: dict[int, int] = {}
-        for own, partner in zip(seen[columns], partners, strict=True):
-            distances = np.linalg.norm(own["rays"][:, None] - partner["rays"], axis=2)
-            for end, nearest in enumerate(distances.argmin(1)):
-                stays_on_border = own["end_kinds"][end] == partner["end_kinds"][nearest] == ENDPOINT
-                if (stays_on_border or distances[end, nearest] < 2 * self._tolerance) and partner["end_ids"][
-                    nearest
-                ] not in names.values():
-                    names.setdefault(own["end_ids"][end], partner["end_ids"][nearest])
-        unnamed = sorted(set(seen["end_ids"].flat) - set(names))
-        names |= zip(unnamed, self._new_ids(len(unnamed)), strict=True)
-        seen["end_ids"].flat[:] = [names[index] for index in seen["end_ids"].flat]
+        own, names = seen[columns], dict[int, int]()
+        is_same = np.linalg.norm(own["rays"] - partners["rays"], axis=2) < _SAME_END * self._tolerance
+        is_same |= (
+            (own["end_kinds"] == ENDPOINT) & (partners["end_kinds"] == ENDPOINT) & (own["open"] == partners["open"])
+        )
+        for index, name in zip(own["end_ids"][is_same].tolist(), partners["end_ids"][is_same].tolist(), strict=True):
+            if name not in names.values():
+                names.setdefault(index, name)
+        indices = seen["end_ids"].ravel().tolist()
+        unnamed = sorted(set(indices) - set(names))
+        names |= zip(unnamed, self._new_ids(len(unnamed)).tolist(), strict=True)
+        seen["end_ids"] = np.reshape([names[index] for index in indices], (-1, 2))
 
     def _new_ids(self, count: int) -> np.ndarray:
         self.next_id += count

@@ -18,9 +18,12 @@ _MODULES = {
 _MOST_BASES = 5
 
 
-def read_recipe(name: str, changes: list[str]) -> tuple[str, Any]:
-    """The task's name, and its `Recipe`. Each change is like 'network.latents=32'."""
-    values = _values(name, Path(), 0)
+def read_recipe(name: str, changes: list[str], inherited: dict[str, Any] | None = None) -> tuple[str, Any]:
+    """The task's name, and its `Recipe`. Each change is like 'network.latents=32'.
+
+    What neither the recipe nor a change names is `inherited`, or else the default.
+    """
+    values = _merged(inherited or {}, _values(name, Path(), 0))
     for change in changes:
         key, has_value, text = change.partition("=")
         if not has_value:

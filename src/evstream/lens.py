@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import yaml
+from numba import njit
 
 from evstream.errors import InputError, one_line
 from evstream.events import Size
@@ -77,11 +78,21 @@ class Lens:
 
 def spans_within(lines: np.ndarray, borders: np.ndarray) -> np.ndarray:
     """From what share to what share of its length each line is inside all the border planes."""
-    start, end = np.moveaxis(lines @ borders.T, 1, 0)
-    crossing = start / np.where(start == end, 1e-12, start - end)
-    enters = np.where(start < 0, np.where(end < 0, 1, crossing), 0).max(1)
-    leaves = np.where(end < 0, np.where(start < 0, 0, crossing), 1).min(1)
-    return np.stack([enters, leaves], 1)
+    return _spans_inside(lines @ borders.T)
+
+
+@njit(cache=True)
+def _spans_inside(distances: np.ndarray) -> np.ndarray:
+    spans = np.empty((len(distances), 2))
+    for line in range(len(distances)):
+        enters, leaves = 0.0, 1.0
+        for start, end in distances[line].T:
+            if start < 0:
+                enters = max(enters, 1.0 if end < 0 else start / (start - end))
+            if end < 0:
+                leaves = min(leaves, 0.0 if start < 0 else start / (start - end))
+        spans[line] = enters, leaves
+    return spans
 
 
 def points_along(lines: np.ndarray, shares: np.ndarray) -> np.ndarray:

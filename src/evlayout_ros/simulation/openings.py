@@ -74,25 +74,24 @@ def window(scene: Scene, wall: Place, along: Span) -> None:
 
 def _dress_window(scene: Scene, wall: Place, along: Span, up: Span) -> None:
     chance = scene.chance
-    cloth = scene.material("cloth", chance.log_between(0.02, 1.2), (0.4, 1.4))._replace(is_furniture=True)
+    cloth = scene.material("cloth", chance.log_between(0.02, 1.2), (0.4, 1.4))
     overhang = chance.log_between(0.02, 0.3)
     wide = (along[0] - overhang, along[1] + overhang)
     head = chance.one_of([scene.height, min(up[1] + 0.12, scene.height)])
-    dressing = chance.one_of(["none", "blind", "curtains"], [0.35, 0.35, 0.3])
+    dressing = chance.one_of(["none", "blind", "curtains"], [0.45, 0.35, 0.2])
     if dressing == "blind":
         lowest = up[1] - chance.log_between(0.02, up[1] - up[0])
-        corner, above, beside = (
-            wall.point(s, 0.05, z) for s, z in ((wide[0], lowest), (wide[0], head), (wide[1], lowest))
-        )
+        corners = (along[0], lowest), (along[0], up[1]), (along[1], lowest)
+        corner, above, beside = (wall.point(s, 0.05, z) for s, z in corners)
         scene.face(corner, above, beside, cloth._replace(brightness=chance.between(-1.5, 1)))
-        scene.panel(wall, wide, (lowest, lowest + 0.025), 0.06, scene.plain())
+        scene.panel(wall, along, (lowest, lowest + 0.025), 0.06, scene.plain())
         for edge in wide[: chance.count(0, 2)]:
             scene.panel(wall, (edge, edge + 0.012), (chance.between(0.6, 1.5), head), 0.08, scene.plain())
     elif dressing == "curtains":
         drop = (chance.one_of([0.05, up[0] - 0.1]), head)
-        for edge in wide:
-            half = chance.between(0.1, 0.35)
-            scene.panel(wall, (edge - half, edge + half), drop, 0.11, cloth)
+        for edge, outwards in zip(along, (-1, 1), strict=True):
+            span = edge - outwards * chance.log_between(0.02, 0.3), edge + outwards * chance.between(0.1, 0.35)
+            scene.panel(wall, span, drop, 0.11, cloth._replace(is_furniture=True))
     if dressing != "none" and chance.happens(0.75):
         thick = chance.log_between(0.02, 0.22)
         scene.box(wall, wide, (head - thick, head), (0.02, chance.between(0.07, 0.18)), scene.plain())

@@ -61,16 +61,19 @@ def random_window(view: View, chance: Chance) -> LabelledWindow:
     truth = view.labels(camera).wireframe
     if chance.happens(0.5):
         picture, truth = cv2.flip(picture, 1), truth.mirrored(size.width)
-    noise_share = chance.log_between(0.02, 0.3 if chance.happens(0.8) else 0.7)
+    swept = chance.log_between(0.001, 0.012) if chance.happens(0.7) else chance.log_between(0.008, 0.05)
+    is_fast = swept > 0.015  # Then the edges fire many events, and noise counts for little.
+    noise_share = chance.log_between(0.02, 0.15 if is_fast else 0.3 if chance.happens(0.8) else 0.7)
     if chance.happens(0.025):
         noise_share, truth = 1.0, Wireframe()
-    count = min(chance.log_between(12_000, 120_000), size.width * size.height * chance.between(0.2, 0.7))
+    count = min(
+        chance.log_between(40_000 if is_fast else 12_000, 120_000), size.width * size.height * chance.between(0.2, 0.7)
+    )
     heading = chance.between(0, math.tau)
-    swept = chance.log_between(0.001, 0.012) if chance.happens(0.7) else chance.log_between(0.008, 0.05)
     reach = swept * working.size.width / working.focal_length
     motion = reach * np.array([math.cos(heading), math.sin(heading), chance.around(0, 0.7), chance.around(0, 0.3)])
     sweep = Sweep(picture, working.focal_length, motion, Response.random(chance))
-    latency = WINDOW_US * chance.log_between(0.03, 0.6 if swept < 0.02 else 0.25)
+    latency = WINDOW_US * chance.log_between(0.03, 0.25 if is_fast else 0.6)
     events = sweep.events(size, int(count), noise_share, WINDOW_US, latency, chance)
     for _ in range(chance.count(1, 20) if chance.happens(0.2) else 0):
         hot = chance.arrays.integers(0, len(events), chance.count(5, 100))

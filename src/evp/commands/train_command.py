@@ -9,6 +9,8 @@ from typing import Any
 import cv2
 import yaml
 
+from evlayout_ros.detector import TASK as LAYOUT
+from evlayout_ros.network.shape import Shape
 from evp import options as shared
 from evp.recipes import make_task, read_recipe
 from evstream.errors import InputError, one_line
@@ -54,6 +56,10 @@ def main(options: argparse.Namespace) -> None:
         torch.distributed.init_process_group("gloo" if device == "cpu" else "nccl")
 
     kind, recipe = read_recipe(options.recipe, options.set)
+    if options.start and kind == LAYOUT:
+        start = ModelFile.load(options.start, LAYOUT)
+        sizes = {"network": asdict(Shape.stored(start.network)), "preprocessing": start.preprocessing}
+        _, recipe = read_recipe(options.recipe, options.set, sizes)
     torch.manual_seed(recipe.schedule.seed)
     task = make_task(kind, recipe, options.data, options.scenery)
     if options.start:
