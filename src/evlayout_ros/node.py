@@ -1,5 +1,6 @@
 """The layout node."""
 
+import os
 import time
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,7 @@ from evstream.picture import event_picture
 from evstream.samples import Calibration, Mounting
 
 _INFO_STALE_SECONDS = 1.0
+_NICENESS = 5  # A detection keeps a core for 15 ms. Packets and gestures should not wait for it.
 _OVERLAY_SECONDS = 0.025
 _UNWATCHED_MARKER_SECONDS = 0.25
 
@@ -30,6 +32,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def __init__(self) -> None:
         super().__init__("layout", LayoutParameters)
         self._next_id, self._detections = 1, 0
+        os.nice(_NICENESS)
 
     def prepare(self) -> None:
         super().prepare()

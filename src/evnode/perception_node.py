@@ -10,7 +10,7 @@ import numpy as np
 from cv_bridge import CvBridge
 
 from evnode.links import Outlet, Subscription
-from evnode.managed_node import ManagedNode
+from evnode.managed_node import POLL_SECONDS, ManagedNode
 from evnode.parameters import PerceptionParameters
 from evstream.algorithm import Algorithm
 from evstream.codecs.legacy import LEGACY_TYPES
@@ -127,8 +127,9 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
             self._without_events, self._events = 0, self._events + len(events)
             self.on_events(events)
             ahead_us = (self.algorithm.due or 0) - int(events.t[-1]) - waited // 1000
-            self._due_at = began + max(ahead_us, 0) / 1e6
-            self._longest_sleep = _TICK_SECONDS if len(data) < _SPARSE_PACKET_BYTES else _DENSE_SLEEP
+            is_sparse = len(data) < _SPARSE_PACKET_BYTES
+            self._due_at = began + max(ahead_us, 0) / 1e6 + POLL_SECONDS * is_sparse
+            self._longest_sleep = _TICK_SECONDS if is_sparse else _DENSE_SLEEP
 
     def patience(self) -> float:
         """Waking costs more than a small packet does, so sleep until the window's last one is near."""

@@ -1,5 +1,6 @@
-"""Settings for a whole process, made before it loads its libraries."""
+"""Settings for a whole process, as it starts."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -7,10 +8,18 @@ from pathlib import Path
 
 
 def start_lean() -> None:
-    """Until the garbage collector is enabled again, it does not search the libraries as they load."""
+    """Until `settle`, the garbage collector does not search the libraries as they load."""
     gc.disable()
     # numba would load SciPy, if that is there, for functions that no kernel of ours uses.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+
+
+def settle() -> None:
+    """What has been loaded stays, so searching it for garbage would only stall the process now and then."""
+    gc.freeze()
+    gc.enable()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def use_our_dds_profile() -> None:

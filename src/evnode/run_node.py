@@ -1,6 +1,5 @@
 """A node's process, from joining the network to Ctrl-C."""
 
-import gc
 import importlib
 import os
 import signal
@@ -9,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from queue import Empty, Queue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import rclpy
@@ -18,7 +17,7 @@ from rclpy.executors import ShutdownException, SingleThreadedExecutor
 from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
 
-from evnode.process import start_lean, use_our_dds_profile
+from evnode.process import settle, start_lean, use_our_dds_profile
 from evstream.errors import InputError
 
 _SERVICE_SECONDS = 0.02  # Between two callbacks, so that a fast /clock cannot take the core.
@@ -54,9 +53,7 @@ def main(module: str, name: str) -> int:
         if transition() != TransitionCallbackReturn.SUCCESS:
             return 1
         _on_interrupt(lambda: stops.append(True))
-    # Searching the libraries' objects for garbage would stall the node now and then.
-    gc.freeze()
-    gc.enable()
+    settle()
     _work(node, stops)
     if node._state_machine.current_state[1] != "finalized":
         node.trigger_shutdown()
@@ -67,7 +64,7 @@ def main(module: str, name: str) -> int:
 
 def _work(node: Any, stops: list[bool]) -> None:
     """All callbacks run on this thread. Another one only waits for services, which costs nothing."""
-    executor, ready = SingleThreadedExecutor(), Queue[Any]()
+    executor, ready, done = SingleThreadedExecutor(), SimpleQueue[Any](), SimpleQueue[None]()
     executor.add_node(node)
 
     def wait_for_services() -> None:
@@ -75,7 +72,7 @@ def _work(node: Any, stops: list[bool]) -> None:
             while not stops:
                 with suppress(InvalidHandle):  # A service or subscription was destroyed meanwhile.
                     ready.put(executor.wait_for_ready_callbacks()[0])
-                ready.join()
+                    done.get()
                 time.sleep(_SERVICE_SECONDS)
 
     (waiter := threading.Thread(target=wait_for_services, daemon=True)).start()
@@ -84,6 +81,6 @@ def _work(node: Any, stops: list[bool]) -> None:
             callback = ready.get(timeout=node.work())
             callback()
             callback.result()  # It raises what the callback did.
-            ready.task_done()
+            done.put(None)
     executor.shutdown(0)
     waiter.join(0.1)

@@ -28,9 +28,9 @@ from evt_ros.simulation.painter import BRIGHTNESS, Framing, paint, strokes
 from evt_ros.simulation.people import FRAME_US, Act, Clip, acted, filmed, mover_for, painted
 from evt_ros.simulation.streams import excerpt
 
-_NAME = "demo-1"  # Change it with the scene, or cached bags would go stale.
+_NAME = "demo-2"  # Change it with the scene, or cached bags would go stale.
 _SIZE, _RIG = Size(640, 360), Rig(frame_zoom=1.0)
-_ROOM_SEED, _PERSON_SEED = 1, 1
+_ROOM_SEED, _PERSON_SEED = 11, 1
 _PAN_US, _PERSON_SECONDS, _ENTRY_SECONDS = 4_000_000, 11.0, 1.3
 _SCRIPT = [
     Act(NONE, 0, perform=everyday.stand),

@@ -31,7 +31,8 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
 
     def start(self) -> None:
         super().start()
-        self.every(_LABEL_SECONDS, self._repeat_label)
+        self._is_watched = bool(self._image.listeners)
+        self.every(_LABEL_SECONDS, self._on_label_due)
 
     def retune(self, settings: GestureParameters) -> None:
         if settings.model != self.settings.model:
@@ -46,7 +47,7 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
         return Recogniser(self._model, size, self.settings, self._next_id)
 
     def on_events(self, events: Events) -> None:
-        if self._image.listeners:
+        if self._is_watched:
             self._shown.append(events)
         super().on_events(events)
 
@@ -67,6 +68,7 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
                 draw_gesture(picture, reading, self.algorithm)
                 self.show(self._image, picture, stamp, self.frame)
 
-    def _repeat_label(self) -> None:
+    def _on_label_due(self) -> None:
+        self._is_watched = bool(self._image.listeners)
         if self.has_input:
             self._labels.publish({"data": self._label})

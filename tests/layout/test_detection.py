@@ -58,7 +58,7 @@ def test_a_wall_cuts_the_lines_behind_it():
 
 
 def test_labels_lie_on_the_rendered_edges():
-    room = random_room(Chance("demo room", 1), Textures(), furnished=False)
+    room = random_room(Chance("demo room", 11), Textures(), furnished=False)
     camera = Camera(np.array([1, 1, 1.4]), orientation(0.7, 0), Size(640, 480), 1.4)
     view = View.of(room, camera)
     truth, slope = view.labels(camera).wireframe, np.hypot(*np.gradient(view.picture))

@@ -28,7 +28,7 @@ from evstream.samples import Calibration, Frame, Imu, Mounting
 from support import as_message, clip_of, cut_anywhere
 
 SIZE = Size(640, 360)
-ROOM = random_room(Chance("demo room", 1), Textures())
+ROOM = random_room(Chance("demo room", 11), Textures())
 CAMERA = Camera(np.array([1.2, 1.0, 1.4]), orientation(0.7, 0), SIZE, 1.3)
 LENS = Lens(pinhole(SIZE, CAMERA.focal_length))
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from evnode.process import settle
 from evp.benchmark.inputs import HD, SIZES, quiet, shaken_room
 from evp.ros_graph import Listener, launched, private_listener
 from evstream.events import Events
@@ -79,6 +80,7 @@ class _Graph:
     def watch(self, seconds: float) -> dict[str, str]:
         counters = (
             ("layout", "detections"),
+            ("layout", "detections skipped"),
             *((node, name) for node in _NODES[1:] for name in ("packets lost", "packets shed")),
         )
 
@@ -91,11 +93,11 @@ class _Graph:
         before, began, used = (counts(), time.monotonic(), {name: _usage(pid) for name, pid in self.pids.items()})
         self.ages.clear()
         self.listener.spin(seconds)
-        (detections, *losses), elapsed = counts() - before, time.monotonic() - began
+        (detections, skipped, *losses), elapsed = counts() - before, time.monotonic() - began
         now = {name: _usage(pid) for name, pid in self.pids.items()}
         return {
             "packets lost or shed": str(sum(losses)),
-            "detections a second": f"{detections / elapsed:.1f}",
+            "detections a second": f"{detections / elapsed:.1f}, with {skipped} skipped in all",
             "layouts, of RGB stamps": f"{len(self.ages['layout'])} of {len(self.ages['RGB'])}",
             **{
                 f"{name}: latency, median and 99th percentile": "{:.0f} and {:.0f} ms".format(
@@ -115,6 +117,7 @@ class _Graph:
 def _running(**arguments: object) -> Iterator[tuple[_Graph, float]]:
     """The graph, and the seconds from its launch to its first result."""
     with private_listener() as listener, tempfile.TemporaryFile() as log:
+        settle()
         graph, began = _Graph(listener), time.monotonic()
         with launched({"loop": True} | arguments, log) as launch:
             listener.spin(240, lambda: graph.ages["gestures"] or graph.ages["layout"] or launch.poll() is not None)
