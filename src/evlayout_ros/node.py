@@ -23,7 +23,7 @@ from evstream.picture import event_picture
 from evstream.samples import Calibration, Mounting
 
 _INFO_STALE_SECONDS = 1.0
-_NICENESS = 5  # A detection keeps a core for 15 ms. Packets and gestures should not wait for it.
+_NICENESS = 3  # A detection keeps a core for 15 ms. Packets and gestures should not wait for it.
 _OVERLAY_SECONDS = 0.025
 _UNWATCHED_MARKER_SECONDS = 0.25
 

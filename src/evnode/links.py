@@ -91,13 +91,17 @@ class Subscription:
     def take(self, most: int) -> int:
         """Hands on up to `most` waiting messages. Returns how many that was."""
         for count in range(most):
-            if not self._subscription or not (
-                taken := self._subscription.handle.take_message(self._subscription.msg_type, True)
-            ):
+            if not (taken := self._next()):
                 return count
             data, info = taken
             self._callback(data, time.time_ns() - info["received_timestamp"] if info["received_timestamp"] else 0)
         return most
+
+    def discard_waiting(self) -> int:
+        return next((count for count in range(self._depth) if not self._next()), self._depth)
+
+    def _next(self) -> Any:
+        return self._subscription and self._subscription.handle.take_message(self._subscription.msg_type, True)
 
     def why_silent(self) -> str:
         """The likeliest reason that nothing arrives."""

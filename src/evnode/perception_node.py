@@ -36,7 +36,7 @@ _SILENT_TICKS = round(SILENCE_US / 1e6 / _TICK_SECONDS)
 _ABSENT_TICKS = round(3.5 / _TICK_SECONDS)
 _QUEUE_PACKETS = 250
 _BEHIND_NS = 60_000_000  # From here on, an algorithm may skip work.
-_SHED_NS = 400_000_000  # From here on, packets are dropped unread.
+_SHED_NS = 400_000_000  # From here on, the waiting packets are dropped unread.
 
 
 class PerceptionNode(ManagedNode[P], Generic[P, A]):
@@ -107,7 +107,8 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
     def _on_packet(self, data: bytes, waited: int) -> None:
         self._worst_wait, self.is_behind = max(self._worst_wait, waited), waited > _BEHIND_NS
         if waited > _SHED_NS:
-            self._shed += 1
+            # All of them, so that what follows is an unbroken stretch and not one packet in ten.
+            self._shed += 1 + self._packets.discard_waiting()
             self._without_events = self._without_packets = 0
             return
         began = time.monotonic()

@@ -62,7 +62,7 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
                 self._label = gesture.label if gesture.started else NONE
                 self._labels.publish({"data": self._label})
             self._scores.publish(scores_message(self._model.labels, reading.scores, stamp, self.frame))
-            if self._shown and reading is results[-1]:
+            if self._shown and reading is results[-1] and not self.is_behind:
                 picture = event_picture(Events.join(list(self._shown)), size)
                 self._shown.clear()
                 draw_gesture(picture, reading, self.algorithm)
