@@ -56,6 +56,9 @@ class LayoutEstimator(Algorithm[Estimate]):
         self._now = self._looked_at = self._skipped_before = 0
         self._has_imu = self._rgb_has_stopped = False
 
+    def count_on_from(self, detections: int, skipped: int) -> None:
+        self.detections, self.skipped, self._skipped_before = detections, skipped, skipped
+
     @property
     def due(self) -> int | None:
         return self._windows.next_tick

@@ -31,7 +31,7 @@ _UNWATCHED_MARKER_SECONDS = 0.25
 class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def __init__(self) -> None:
         super().__init__("layout", LayoutParameters)
-        self._next_id, self._detections = 1, 0
+        self._next_id, self._detections, self._skipped = 1, 0, 0
         os.nice(_NICENESS)
 
     def prepare(self) -> None:
@@ -62,7 +62,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
 
     def make_algorithm(self, size: Size) -> LayoutEstimator:
         estimator = LayoutEstimator(self._detector, size, self.settings, self._next_id)
-        estimator.detections = self._detections
+        estimator.count_on_from(self._detections, self._skipped)
         self._frames.clear()
         if self._calibration:
             estimator.take(self._calibration)
@@ -127,7 +127,8 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def publish(self, results: list[Estimate]) -> None:
         for estimate in results:
             assert self.algorithm
-            self._next_id, self._detections = self.algorithm.tracker.next_id, self.algorithm.detections
+            self._next_id = self.algorithm.tracker.next_id
+            self._detections, self._skipped = self.algorithm.detections, self.algorithm.skipped
             stamp = self._frame_stamp if estimate.is_for_frame else self.stream.clock.output_stamp(estimate.t)
             self._wireframe.publish(layout_message(estimate, stamp, self.frame))
             self._unmarked = estimate, stamp

@@ -12,7 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from evstream.errors import InputError
 from evstream.messages.common import Fields, Topic
-from evstream.messages.serialisation import serialise
+from evstream.messages.serialisation import compile_message, serialise
 
 
 def message_class(kind: str) -> Any:
@@ -34,6 +34,7 @@ def _qos(depth: int, latched: bool, reliable: bool = True) -> Any:
 class Outlet:
     def __init__(self, node: Any, topic: Topic, depth: int) -> None:
         self._node, self._type = node, topic.type
+        compile_message(topic.type)
         qos = _qos(1 if topic.latched else depth, topic.latched)
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
         self.publisher = node.create_publisher(message_class(topic.type), topic.name, qos, event_callbacks=quiet)

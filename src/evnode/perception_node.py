@@ -22,7 +22,7 @@ from evstream.health import ERROR, Health
 from evstream.messages import topics
 from evstream.messages.common import Topic, nanoseconds
 from evstream.messages.sensors import imu_from
-from evstream.messages.serialisation import deserialise
+from evstream.messages.serialisation import compile_message, deserialise
 from evstream.packets import PacketStream, compile_decoders
 from evstream.samples import Illuminance, Sample
 
@@ -68,9 +68,10 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
             self._worst_wait
         ) = 0
         self._since, self._last_fault = time.monotonic(), ""
-        self._packets = self.listen(topics.EVENTS, self._on_packet, _QUEUE_PACKETS)
         self.listen_to(topics.IMU, self.on_imu, 200)
         self.listen_to(topics.ILLUMINANCE, self._on_illuminance, 5)
+        # Last, since a bridge starts to play once its events have listeners.
+        self._packets = self.listen(topics.EVENTS, self._on_packet, _QUEUE_PACKETS)
         self.every(_TICK_SECONDS, self._on_tick)
         self.undo_start.callback(self.flush)
 
@@ -81,6 +82,7 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
     def listen_to(
         self, topic: Topic, callback: Callable[[Any], None], depth: int, wanted: Callable[[], bool] = lambda: True
     ) -> Subscription:
+        compile_message(topic.type)
         return self.listen(topic, partial(self._on_message, topic.type, callback), depth, wanted)
 
     def _on_message(self, kind: str, callback: Callable[[Any], None], data: bytes, waited: int) -> None:

@@ -10,8 +10,9 @@ from pathlib import Path
 def start_lean() -> None:
     """Until `settle`, the garbage collector does not search the libraries as they load."""
     gc.disable()
-    # numba would load SciPy, if that is there, for functions that no kernel of ours uses.
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    # numba loads these if they are installed, for features that we do not use.
+    for name in ("scipy", "coverage"):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
 
 def settle() -> None:

@@ -56,7 +56,6 @@ def _onnx_graph(graph: bytes) -> Graph:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # More threads spin, and take the other nodes' cores.
-    options.enable_cpu_mem_arena = False  # It would keep tens of megabytes that the graph needs only once.
     options.log_severity_level = 4
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     names = [given.name for given in session.get_inputs()]

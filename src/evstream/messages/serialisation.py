@@ -49,6 +49,11 @@ def deserialise(kind: str, data: bytes, is_ros1: bool = False) -> Any:
         raise InputError(f"a damaged {kind}: {one_line(error)}") from error
 
 
+def compile_message(kind: str) -> None:
+    """Generates the type's code now, so that its first message does not stall a stream."""
+    serialise(kind, {})
+
+
 def header_stamp(data: bytes) -> int:
     """The stamp of a message that begins with a header, without reading the rest."""
     seconds, nanoseconds = struct.unpack_from("<iI", data, 4)
