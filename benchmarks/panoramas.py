@@ -16,33 +16,19 @@ import numpy as np
 from evlayout_ros.detector import load_detector
 from evlayout_ros.estimator import LayoutEstimator
 from evlayout_ros.overlay import draw_wireframe
-from evlayout_ros.simulation.camera import orientation
+from evlayout_ros.simulation.scenery import panorama_view, read_panorama
 from evstream import interference
 from evstream.chance import Chance
 from evstream.events import Size
-from evstream.lens import Lens, pinhole
 from evstream.outputs import new_output
 from evstream.sensor import Pixels, Sensor
 
 SIZE, FRAME_US, FRAMES = Size(480, 270), 2000, 80
 
 
-def view(panorama: np.ndarray, rays: np.ndarray, yaw: float, pitch: float) -> np.ndarray:
-    x, y, z = np.moveaxis(rays @ orientation(yaw, pitch).astype(np.float32), 2, 0)
-    height, width = panorama.shape
-    return cv2.remap(
-        panorama,
-        (0.5 - np.arctan2(y, x) / math.tau) * width,
-        np.arccos(z) / math.pi * height,
-        cv2.INTER_CUBIC,
-        borderMode=cv2.BORDER_WRAP,
-    )
-
-
 def look(panorama: np.ndarray, yaw: float) -> np.ndarray:
-    chance, pixels = Chance("panorama"), np.stack(np.meshgrid(*(np.arange(side) + 0.5 for side in SIZE)), 2)
-    rays = Lens(pinhole(SIZE, 270.0)).rays(pixels).astype(np.float32)
-    frames = np.stack([view(panorama, rays, yaw + 0.002 * step, 0.0013 * step) for step in range(-FRAMES, 1)])
+    chance, steps = Chance("panorama"), range(-FRAMES, 1)
+    frames = np.stack([panorama_view(panorama, SIZE, 270.0, yaw + 0.002 * step, 0.0013 * step) for step in steps])
     events = Sensor(Pixels(threshold=0.12), frames[0], FRAME_US, chance).watch(frames[1:])
     estimator = LayoutEstimator(load_detector(), SIZE)
     estimates = (
@@ -57,17 +43,8 @@ def look(panorama: np.ndarray, yaw: float) -> np.ndarray:
 
 
 def main(out: Path, *paths: Path) -> None:
-    rows = []
-    for path in paths:
-        brightness = cv2.imread(str(path), cv2.IMREAD_UNCHANGED).mean(2)
-        rows.append(
-            np.hstack(
-                [
-                    look(np.log(brightness + 0.02 * np.median(brightness)), (quarter + 0.5) * math.pi / 2)
-                    for quarter in range(4)
-                ]
-            )
-        )
+    yaws = (np.arange(4) + 0.5) * math.pi / 2
+    rows = [np.hstack([look(panorama, yaw) for yaw in yaws]) for panorama in map(read_panorama, paths)]
     with new_output(out) as scratch:
         cv2.imwrite(str(scratch), np.vstack(rows))
 

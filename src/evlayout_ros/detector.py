@@ -8,11 +8,12 @@ from numba import njit
 
 from evlayout_ros.network.shape import Shape
 from evlayout_ros.proposals import Proposals, propose
-from evlayout_ros.representations import PATCH, Representation
+from evlayout_ros.representations import PATCH, RELEASED, Representation
 from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe
 from evstream.events import Events, Size
 from evstream.learning.model_file import ModelFile
 from evstream.learning.runtime import load_graphs, loaded
+from evstream.lens import Lens
 from evstream.settings import from_mapping
 
 TASK = "layout"
@@ -38,10 +39,13 @@ class Detector:
         t = np.arange(1000)
         self(Events.of(t, t % 64, t // 16, t % 2), Size(64, 64))
 
-    def __call__(self, events: Events, size: Size) -> Wireframe:
-        """Every candidate with its score, in the sensor's pixels at the window's end."""
-        side = self.representation.side // PATCH
-        return self.in_cells(*self.representation(events, size)).scaled(size.width / side, size.height / side)
+    def __call__(self, events: Events, size: Size, lens: Lens | None = None) -> Wireframe:
+        """Every candidate with its score, at the window's end. Pixels are the sensor's, or those of `lens.straight`."""
+        side, (picture, timing) = self.representation.side // PATCH, self.representation(events, size)
+        if lens:
+            picture = lens.straightened(picture)
+            timing = timing if self.representation.kind == RELEASED else lens.straightened(timing)
+        return self.in_cells(picture, timing).scaled(size.width / side, size.height / side)
 
     def maps(self, picture: np.ndarray, timing: np.ndarray) -> np.ndarray:
         return self._fields(picture[None], timing[None])[0]

@@ -47,6 +47,7 @@ class LayoutEstimator(Algorithm[Estimate]):
         self.tracker = Tracker(Lens.assumed(size), first_id)
         self.window = Events.allocate()
         self.skip_detections = False  # Only a live node that is behind sets this.
+        self.has_every_event = True  # Not where a decoder skips those before `wanted_from`.
         self.calibrations: dict[bool, Calibration] = {}  # By `of_rgb`, as are the mountings.
         self.mountings = {
             of_rgb: pose for of_rgb in (False, True) if (pose := self.settings.mounting(of_rgb)) is not None
@@ -67,7 +68,7 @@ class LayoutEstimator(Algorithm[Estimate]):
         return [estimate for tick in self._windows.ticks(run) for estimate in self._look(tick)]
 
     def _finish(self) -> list[Estimate]:
-        end, self.skip_detections = self._windows.open_end, False
+        end, self.skip_detections = self._windows.last_end(self.has_every_event), False
         estimates = [] if end is None else self._look(end)
         self._windows = Windows(self.size, self._period)
         self.tracker.hold(self._now)
@@ -82,7 +83,8 @@ class LayoutEstimator(Algorithm[Estimate]):
             self.window = self._windows.ending_at(t)
             if on_edges := scene_motion(self.window, self.size, self.tracker.is_turning(t)):
                 evidence = min(on_edges / (_FULL_EVIDENCE * self._windows.wanted), 1)
-                self.tracker.update(t, self.detector(self.window, self.size), evidence, self.settings.threshold)
+                found = self.detector(self.window, self.size, self.tracker.lens)
+                self.tracker.update(t, found, evidence, self.settings.threshold)
                 self.detections += 1
             else:
                 self.tracker.hold(t)

@@ -63,6 +63,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def make_algorithm(self, size: Size) -> LayoutEstimator:
         estimator = LayoutEstimator(self._detector, size, self.settings, self._next_id)
         estimator.count_on_from(self._detections, self._skipped)
+        estimator.has_every_event = False
         self._frames.clear()
         if self._calibration:
             estimator.take(self._calibration)

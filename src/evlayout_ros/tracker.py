@@ -71,11 +71,14 @@ class Tracker:
         self._carry(t)
 
     def update(self, t: int, found: Wireframe, evidence: float, threshold: float) -> None:
-        """`evidence` runs from 0 to 1. A poor window changes little, so a camera may slow and stop."""
+        """`found` is in the pixels of `lens.straight`, and `evidence` runs from 0 to 1.
+
+        A poor window changes little, so a camera may slow and stop.
+        """
         elapsed = max(t - (self._time or 0), 1) if self._time is not None else 1
         self._is_still = False
         carried, by_gyro = self._carry(t)
-        seen = as_tracks(found, self.lens)[found.line_scores > _LEAST_SCORE]
+        seen = as_tracks(found, self.lens.straight)[found.line_scores > _LEAST_SCORE]
         rows, columns, correction = self._align(seen, 0.0 if by_gyro else min(_FASTEST_TURN * elapsed / 1e6, 0.6))
         self._seen_motion = self._seen_motion.after(correction @ carried if len(rows) > 1 else None, elapsed)
 

@@ -31,39 +31,41 @@ class Windows:
         self._chunks: deque[Events] = deque()
         self._held = 0
         self.next_tick: int | None = None
-        self._until = 0
+        self._since = self._until = 0
 
     def ticks(self, run: Run) -> Iterator[int]:
         """At each tick that it yields, `ending_at` gives that tick's window."""
-        events, self._until, since = run
+        events, self._until = run.events, run.until
         if self.next_tick is None:
-            self.next_tick = since + self._period
+            self.next_tick, self._since = run.since + self._period, run.since
         while self.next_tick <= run.until:
             count = int(np.searchsorted(events.t, self.next_tick))
-            self._keep(events[:count], since)
+            self._keep(events[:count])
             events = events[count:]
             yield self.next_tick
             self.next_tick += self._period
-        self._keep(events, since)
+        self._since = run.since
+        self._keep(run.left_out)
+        self._keep(events)
 
-    @property
-    def open_end(self) -> int | None:
-        """The latest time, if events have come since the last tick."""
-        has_new = (
-            self.next_tick is not None and self._chunks and self._chunks[-1].t[-1] >= self.next_tick - self._period
-        )
-        return self._until if has_new else None
+    def last_end(self, has_every_event: bool) -> int | None:
+        """Where a stream that has stopped gives one more window. That one may use what was thinned out."""
+        if not self._chunks or self.next_tick is None:
+            return None
+        if has_every_event:
+            self._since = min(self._since, int(self._chunks[0].t[0]))
+        return self._until if self._chunks[-1].t[-1] >= max(self.next_tick - self._period, self._since) else None
 
     def ending_at(self, t: int) -> Events:
         chunks = list(self._chunks)
         events = Events.join([own[max(self._held - self.wanted, 0) :] for own in chunks[:1]] + chunks[1:])
-        return events[int(np.searchsorted(events.t, t - _LONGEST_US)) :]
+        return events[int(np.searchsorted(events.t, max(t - _LONGEST_US, self._since))) :]
 
-    def _keep(self, events: Events, since: int) -> None:
+    def _keep(self, events: Events) -> None:
         if len(events):
             self._chunks.append(events)
             self._held += len(events)
-            oldest = max(since, events.t[-1] - _LONGEST_US)
+            oldest = events.t[-1] - _LONGEST_US
             while self._held - len(self._chunks[0]) >= self.wanted or self._chunks[0].t[-1] < oldest:
                 self._held -= len(self._chunks.popleft())
 

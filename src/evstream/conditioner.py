@@ -49,8 +49,8 @@ class Conditioner:
                 self._forget()
                 runs.append(None)
                 continue
-            for kept, until, since in self.thinner.runs(unbroken, self._may_thin):
-                runs.append(Run(self._filtered(kept) if len(kept) else kept, until, since))
+            for run in self.thinner.runs(unbroken, self._may_thin):
+                runs.append(run._replace(events=self._filtered(run.events)) if len(run.events) else run)
         return runs
 
     def _may_thin(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -52,6 +53,27 @@ class Lens:
         # The planes through the camera that bound its view, with normals pointing inwards.
         self.borders = np.array([(1, 0, -left[0]), (0, 1, -top[1]), (-1, 0, right[0]), (0, -1, bottom[1])])
         self.field_of_view = math.atan(right[0]) - math.atan(left[0])
+        self._sources: dict[int, np.ndarray] = {}
+
+    @cached_property
+    def straight(self) -> Lens:
+        """A pinhole with the same borders."""
+        if not (self._is_fisheye or self._distortion.any()):
+            return self
+        (width, height), (left, top, right, bottom) = self.size, self.borders[:, 2] * (-1, -1, 1, 1)
+        across, down = width / (right - left), height / (bottom - top)
+        matrix = across, 0, -left * across - 0.5, 0, down, -top * down - 0.5, 0, 0, 1
+        return Lens(Calibration(0, False, self.size, matrix))
+
+    def straightened(self, planes: np.ndarray) -> np.ndarray:
+        """Square planes that each span the picture, as `straight` would see them."""
+        if self.straight is self:
+            return planes
+        if (side := planes.shape[-1]) not in self._sources:
+            scale, centres = np.array(self.size) / side, np.stack(np.meshgrid(*[np.arange(side) + 0.5] * 2), 2)
+            self._sources[side] = (self.pixels(self.straight.rays(centres * scale)) / scale - 0.5).astype(np.float32)
+        sources = self._sources[side]
+        return np.stack([cv2.remap(plane, sources[..., 0], sources[..., 1], cv2.INTER_LINEAR) for plane in planes])
 
     @classmethod
     def assumed(cls, size: Size) -> Lens:

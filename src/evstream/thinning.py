@@ -21,6 +21,7 @@ class Run(NamedTuple):
     events: Events
     until: int
     since: int  # No stretch has been left out from here on.
+    left_out: Events = Events.allocate()  # Just before `events`. A decoder may have skipped some of them.
 
 
 class Thinner:
@@ -51,7 +52,7 @@ class Thinner:
                 self._count, self.is_thinning = 0, False
             first, counted, last = t.searchsorted((self.since, self._span_start, self._end)).tolist()
             self._count += last - counted
-            yield Run(events[first:last], int(t[last - 1]), self.since)
+            yield Run(events[first:last], int(t[last - 1]), self.since, events[:first])
             events = events[last:]
 
     @property

@@ -15,7 +15,7 @@ from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import View
 from evlayout_ros.tracker import Tracker
-from evlayout_ros.wireframe import Tracked, Wireframe, end_distances
+from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Tracked, Wireframe, end_distances
 from evstream import interference
 from evstream.chance import Chance
 from evstream.events import Events, Size
@@ -25,7 +25,7 @@ from evstream.lens import Lens, pinhole
 from evstream.messages import topics
 from evstream.motion import Gyro
 from evstream.samples import Calibration, Frame, Imu, Mounting
-from support import as_message, clip_of, cut_anywhere
+from support import as_message, assert_same, clip_of, cut_anywhere, random_events
 
 SIZE = Size(640, 360)
 ROOM = random_room(Chance("demo room", 11), Textures())
@@ -123,6 +123,54 @@ def test_results_do_not_depend_on_packet_cuts(detector):
     assert [estimate.t for estimate in whole] == [estimate.t for estimate in cut]
     assert len(whole[-1].tracked.line_ids) > 3
     np.testing.assert_array_equal(whole[-1].tracked.wireframe.lines, cut[-1].tracked.wireframe.lines)
+
+
+def test_a_recording_that_ends_in_a_thinned_stretch_gives_a_layout_at_its_end(detector):
+    events = random_events(500_000, SIZE, duration=45_000)
+    estimator = LayoutEstimator(detector, SIZE)
+    estimator.take(events)
+    assert estimator.wanted_from > events.t[-1]
+    assert [estimate.t for estimate in estimator.flush()] == [events.t[-1]]
+    assert_same(estimator.window, events[-len(estimator.window) :])
+    assert len(estimator.window) > 25_000
+
+
+def test_a_calibration_straightens_what_the_lens_has_bent(detector):
+    calibration = replace(pinhole(SIZE, 1.15 * CAMERA.focal_length), distortion=(-0.35, 0.1, 0, 0, 0))
+    bent, events = Lens(calibration), Events.join([sample for sample in samples() if isinstance(sample, Events)])
+    events = events[: int(events.t.searchsorted(120_000))]
+    x, y = bent.pixels(LENS.rays(np.stack(np.meshgrid(*map(np.arange, SIZE)), 2) + 0.5))[events.y, events.x].T
+    seen = Events.of(events.t, x.clip(0), y.clip(0), events.p).where((x >= 0) & (y >= 0))
+    plain, through_lens = (
+        run(LayoutEstimator(detector, SIZE), stream)[-1].tracked.wireframe for stream in ([events], [calibration, seen])
+    )
+    normals = np.cross(*np.moveaxis(LENS.rays(plain.lines), 1, 0))
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    apart = np.abs(bent.rays(through_lens.lines) @ normals.T).max(1).min(1)
+    assert len(apart) > 5 and np.median(apart) < 0.01
+
+
+def test_a_line_keeps_its_id_and_its_end_beyond_the_border():
+    tracker, (width, _) = Tracker(LENS), SIZE
+    tracker.gyro = Gyro(np.eye(4))
+    for t in range(0, 200_001, 2500):
+        tracker.gyro.add(Imu(t, (0, 6 if t < 33_000 else -6 if t < 66_000 else 0, 0), (0, -9.8, 0)))
+
+    def seen(start, end, kinds):
+        ends = np.array([(start, 180.0), (end, 180.0)])
+        return Wireframe(ends[None], np.ones(1, int), np.ones(1), ends, np.array(kinds), np.ones(2))
+
+    tracker.update(0, seen(40, width, [INTERSECTION, ENDPOINT]), 1, 0.5)
+    first = tracker.at(0)
+    assert tracker.at(33_000).wireframe.lines[0, :, 0] == pytest.approx([0, width], abs=2)
+    tracker.update(33_000, seen(0, width, [ENDPOINT, ENDPOINT]), 1, 0.5)
+    assert tracker.at(66_000).wireframe.lines[0, :, 0] == pytest.approx([40, width], abs=10)
+    for t in range(66_000, 190_000, 5000):
+        tracker.update(t, Wireframe(), 1, 0.5)
+    assert not len(tracker.at(190_000).line_ids)
+    for t in (191_000, 193_000, 195_000):
+        tracker.update(t, seen(40, width, [INTERSECTION, ENDPOINT]), 1, 0.5)
+    assert tracker.at(195_000).line_ids.tolist() == first.line_ids.tolist()
 
 
 def test_the_layout_stays_through_noise_a_gesture_and_a_drifting_gyro(detector):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -103,6 +104,28 @@ def test_fine_tuning_from_labelme_files_and_their_times(tmp_path, capsys):
         ModelFile.load(path).weights["fields.output.weight"] for path in (SHIPPED_MODEL, tmp_path / "m.evmodel")
     )
     assert 0 < np.abs(after - before).max() < 0.01
+
+
+def test_a_model_of_another_shape_and_without_the_newer_settings_runs_and_trains_on(tmp_path, capsys, torch):
+    small = ["network.attention_blocks=[1,1,2]", "network.relation_blocks=0", "network.int8=false"]
+    quick = ["validation_windows=1", "pooled_views=4", "schedule.steps=1", "schedule.batch=1"]
+    model = make_task(*read_recipe("layout", small + quick), None, None).model_file({})
+    named = {name: value for name, value in model.network.items() if name not in ("relation_blocks", "int8")}
+    replace(model, network=named).save(old := tmp_path / "old.evmodel")
+    assert load_detector(str(old)).cost == model.metrics["cost"]
+    changes = [f"--set={change}" for change in quick]
+    assert evp(capsys, "train", "layout_fine_tune", "--from", old, "--out", tmp_path / "m", *changes).status == 0
+    assert ModelFile.load(tmp_path / "m").weights.keys() == model.weights.keys()
+
+
+def test_padding_does_not_change_how_proposals_are_scored(torch):
+    from evlayout_ros.network.relations import RelationBlock
+
+    block, tokens, lines = RelationBlock(16), torch.rand(1, 5, 16), 48 * torch.rand(1, 5, 2, 2)
+    lines[:, 3:] = 0
+    np.testing.assert_allclose(
+        block(tokens, lines)[:, :3].detach(), block(tokens[:, :3], lines[:, :3]).detach(), atol=1e-5
+    )
 
 
 def test_the_authors_arrays_are_used_as_they_are(tmp_path, capsys):

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the model to write; FILE.checkpoint lets the same command resume",
     )
     parser.add_argument("--data", type=Path, metavar="DIR", help="the data set, for a recipe that needs one")
-    parser.add_argument("--scenery", type=Path, metavar="DIR", help="photographed textures for simulated rooms")
+    parser.add_argument("--scenery", type=Path, metavar="DIR", help="photographs and furniture for simulated rooms")
     parser.add_argument("--from", dest="start", type=Path, metavar="MODEL", help="start from this model's weights")
     parser.add_argument(
         "--minutes", type=shared.between(1e-3, 1e7), default=float("inf"), help="fit the schedule into this time"
