@@ -1,3 +1,4 @@
 # The shipped layout model, on simulated rooms. It was trained with --scenery.
 task: layout
-schedule: {steps: 10500, batch: 12, learning_rate: 0.003, cool_down: 0.6}
+schedule: {steps: 15000, batch: 20, learning_rate: 0.003, cool_down: 0.6, averaged: 0.03}
+windows_per_view: 5
