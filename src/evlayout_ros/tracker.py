@@ -16,10 +16,10 @@ _MOST_LINES = 48
 _GAIN = 0.3
 _MISS_WEIGHT = 0.7  # An edge that the camera moves along gives no events, so a miss says less than a find.
 _TELLING_RADIANS = 0.1  # Less of a line in view is easily missed.
-_SAME_END = 1.3  # Tolerances.
+_TWIN_SCORE = 0.75  # What a line needs to be shown beside another of its kind.
 _LEAST_SCORE = 0.04
 _HOLD_SHARE = 0.5  # Of the threshold: a line that is shown stays until its score falls this far.
-_TOLERANCE = 0.045  # Of the field of view.
+_TOLERANCE = 0.06  # Of the field of view.
 _FASTEST_TURN = 13.0
 _GYRO_BIAS = 0.1  # Up to this many rad/s, a gyro is wrong if the events show no motion.
 _BLIND_RADIANS = 1.0  # How far the gyro alone is trusted to carry a line.
@@ -91,11 +91,14 @@ class Tracker:
         seen["id"][new] = self._new_ids(len(new))
         if tracks["shown"].any():
             seen["scores"][new] *= 2 * gain
-        seen[columns] = fused(partners, seen[columns], gain, _SAME_END * self._tolerance, self.lens)
+        seen[columns] = fused(partners, seen[columns], gain, self._tolerance, self.lens)
 
         tracks = np.concatenate([seen, self._faded(np.delete(tracks, rows), seen, gain)])
         scores = tracks["scores"].max(1)
-        tracks["shown"] = scores >= threshold * np.where(tracks["shown"], _HOLD_SHARE, 1)
+        needed = np.where(tracks["shown"], _HOLD_SHARE * threshold, threshold)
+        rising = np.flatnonzero(~tracks["shown"] & (scores >= threshold))
+        needed[rising[self._have_twins(tracks[rising], tracks[tracks["shown"]])]] = max(threshold, _TWIN_SCORE)
+        tracks["shown"] = scores >= needed
         tracks["was_shown"] |= tracks["shown"]
         # A line that was once shown is remembered, so that it has its old id if it is found again.
         standing = scores + _LEAST_SCORE * tracks["was_shown"]
@@ -106,6 +109,12 @@ class Tracker:
         parts, lengths = in_view(missed["rays"], self.lens)
         missed["scores"] *= 1 - _MISS_WEIGHT * gain * np.minimum(lengths / _TELLING_RADIANS, 1)[:, None]
         return missed[~(likeness(parts, seen["rays"][seen["shown"]], self._tolerance) > 0.4).any(1) | (lengths == 0)]
+
+    def _have_twins(self, tracks: np.ndarray, shown: np.ndarray) -> np.ndarray:
+        """Beside a line of the same kind, a second one is more often its shadow or frame than a line."""
+        parts, others = (in_view(own["rays"], self.lens)[0] for own in (tracks, shown))
+        same_kind = tracks["scores"].argmax(1)[:, None] == shown["scores"].argmax(1)
+        return (same_kind & (likeness(parts, others, 2 * self._tolerance) > 0.2)).any(1)
 
     def at(self, t: int, hidden_too: bool = False) -> Tracked:
         tracks = self._tracks if hidden_too else self._tracks[self._tracks["shown"]]
@@ -176,7 +185,7 @@ class Tracker:
     def _name_junctions(self, seen: np.ndarray, partners: np.ndarray, columns: np.ndarray) -> None:
         """A junction takes the id of the nearby end of its line's track."""
         own, names = seen[columns], dict[int, int]()
-        is_same = np.linalg.norm(own["rays"] - partners["rays"], axis=2) < _SAME_END * self._tolerance
+        is_same = np.linalg.norm(own["rays"] - partners["rays"], axis=2) < self._tolerance
         is_same |= (
             (own["end_kinds"] == ENDPOINT) & (partners["end_kinds"] == ENDPOINT) & (own["open"] == partners["open"])
         )
