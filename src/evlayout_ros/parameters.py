@@ -10,7 +10,7 @@ from evstream.frames import OPTICAL_TO_LINK
 
 @dataclass(frozen=True)
 class LayoutParameters(PerceptionParameters):
-    threshold: float = parameter(0.5, "The score that a line must reach to be shown.", (0.01, 1), live=True)
+    threshold: float = parameter(0.4, "The score that a line must reach to be shown.", (0.01, 1), live=True)
     detection_rate: float = parameter(30.0, "Detections per second of sensor time.", (1, 200))
     camera_height: float = parameter(
         0.0, "Metres above the floor, for placing lines in metres; 0 if unknown.", (0, 20), live=True
