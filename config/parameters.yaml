@@ -16,6 +16,6 @@ gesture:
 
 layout:
   ros__parameters:
-    threshold: 0.5
+    threshold: 0.4
     detection_rate: 30.0
     camera_height: 0.0

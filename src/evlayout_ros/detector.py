@@ -21,6 +21,7 @@ SHIPPED_MODEL = Path(__file__).with_name("layout.evmodel")
 _LEAST_SCORE = 0.02
 _SAME_LINE_CELLS = 0.7
 _SAME_ENDS_CELLS = 6.0  # Squared and summed.
+_FORKED_ENDS_CELLS = 16.0  # The same, for two of one kind that start together.
 
 
 class Detector:
@@ -65,7 +66,7 @@ def load_detector(path: str = "", device: str = "cpu") -> Detector:
 
 
 def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:
-    kept = strongest_of_overlapping(proposals.lines, classes.max(1))
+    kept = strongest_of_overlapping(proposals.lines, classes)
     lines, scores, ends = proposals.lines[kept], classes[kept].max(1), proposals.end_junctions[kept].ravel()
 
     # An end at no proposed junction becomes a junction of its own.
@@ -91,13 +92,14 @@ def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:
     )
 
 
-def strongest_of_overlapping(lines: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def strongest_of_overlapping(lines: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    scores = classes.max(1)
     order = np.argsort(-scores, kind="stable")[: (scores > _LEAST_SCORE).sum()]
-    return order[_unrivalled(np.ascontiguousarray(lines[order]))]
+    return order[_unrivalled(np.ascontiguousarray(lines[order]), classes.argmax(1)[order])]
 
 
 @njit(cache=True, error_model="numpy")
-def _unrivalled(lines: np.ndarray) -> np.ndarray:
+def _unrivalled(lines: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """Which lines neither lie along, nor have the ends of, an earlier one that is kept."""
     alive = np.ones(len(lines), np.bool_)
     for index, ((x0, y0), (x1, y1)) in enumerate(lines):
@@ -112,7 +114,9 @@ def _unrivalled(lines: np.ndarray) -> np.ndarray:
             first, last = min(first, last), max(first, last)
             shares_half = min(last, length) - max(first, 0) > 0.5 * min(length, math.hypot(bx - ax, by - ay))
             lies_along = shares_half and max(abs(aside), abs(beside)) < _SAME_LINE_CELLS
-            if lies_along or first**2 + (last - length) ** 2 + aside**2 + beside**2 < _SAME_ENDS_CELLS:
+            gaps = first**2 + (last - length) ** 2 + aside**2 + beside**2
+            forks = kinds[index] == kinds[other] and min(abs(aside), abs(beside)) < _SAME_LINE_CELLS
+            if lies_along or gaps < (_FORKED_ENDS_CELLS if forks else _SAME_ENDS_CELLS):
                 alive[other] = False
     return alive
 

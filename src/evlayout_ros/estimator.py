@@ -155,4 +155,4 @@ def compile_estimator() -> None:
     size, line = Size(64, 64), np.array([[(9.0, 9.0), (50.0, 9.0)]])
     scene_motion(Events.allocate(), size)
     spans_within(Lens.assumed(size).rays(line), np.eye(3))
-    strongest_of_overlapping(line, np.ones(1))
+    strongest_of_overlapping(line, np.ones((1, 1)))

@@ -13,10 +13,10 @@ from evstream.lens import Lens, points_along, spans_within
 from evstream.motion import Gyro
 
 _MOST_LINES = 48
-_GAIN = 0.3
+_GAIN = 0.25
 _MISS_WEIGHT = 0.7  # An edge that the camera moves along gives no events, so a miss says less than a find.
 _TELLING_RADIANS = 0.1  # Less of a line in view is easily missed.
-_TWIN_SCORE = 0.75  # What a line needs to be shown beside another of its kind.
+_TWIN_SCORE = 0.85  # What a line needs to be shown beside another of its kind.
 _LEAST_SCORE = 0.04
 _HOLD_SHARE = 0.5  # Of the threshold: a line that is shown stays until its score falls this far.
 _TOLERANCE = 0.06  # Of the field of view.
@@ -137,7 +137,7 @@ class Tracker:
             tracks["scores"].max(1),
             ends[first],
             np.where(is_cut, ENDPOINT, tracks["end_kinds"].ravel())[first],
-            tracks["end_scores"].ravel()[first],
+            np.where(is_cut, tracks["scores"].max(1).repeat(2), tracks["end_scores"].ravel())[first],
         )
         return Tracked(wireframe, tracks["id"], ids)
 

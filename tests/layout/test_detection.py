@@ -98,7 +98,7 @@ def test_the_shipped_model_on_rooms_that_it_has_not_seen(detector):
     for _ in range(60):
         window = random_window(next(views), chance)
         score.add(detector(window.events, window.size), window.truth, window.size)
-    assert score.summary()["sAP"] > 45 and score.summary()["jAP"] > 38
+    assert score.summary()["sAP"] > 50 and score.summary()["jAP"] > 40
 
 
 def test_the_real_windows(capsys):
@@ -115,4 +115,4 @@ def test_the_real_windows(capsys):
                 )
                 <= 15
             ).any()
-    assert found >= 3
+    assert found >= 5
