@@ -9,8 +9,9 @@
     <include file="$(find-pkg-share event_perception)/launch/gesture.launch.xml" if="$(var gesture)"/>
     <include file="$(find-pkg-share event_perception)/launch/layout.launch.xml" if="$(var layout)"/>
 
+    <!-- ros2 launch does not read two quotes as empty text, so both sides carry a prefix. -->
     <node pkg="event_perception" exec="recorder_node" name="recorder" namespace="$(var namespace)"
-          output="screen" if="$(not-equals $(var record) '')">
+          output="screen" if="$(not-equals to:$(var record) to:)">
       <param from="$(var checked)/recorder.yaml"/>
     </node>
     <node pkg="rviz2" exec="rviz2" name="rviz" namespace="$(var namespace)" if="$(var rviz)"

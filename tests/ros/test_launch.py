@@ -147,12 +147,19 @@ def test_a_bad_argument_stops_the_launch_before_any_node(arguments, words, ros):
     assert done.returncode and words in text and "process started" not in text and "Traceback" not in text
 
 
-def test_the_runner_refuses_what_it_does_not_know(ros, tmp_path):
-    (tmp_path / "a.xml").write_text('<launch><executable cmd="true"/></launch>')
+@pytest.mark.parametrize(
+    ("element", "words"),
+    [
+        ('<executable cmd="true"/>', "<executable> needs the real"),
+        ("""<group if="$(not-equals a '')"/>""", "two quotes"),
+    ],
+)
+def test_the_runner_refuses_what_it_does_not_know(element, words, ros, tmp_path):
+    (tmp_path / "a.xml").write_text(f"<launch>{element}</launch>")
     done = subprocess.run(
         [sys.executable, ROOT / "ros2_ws/launch_runner.py", tmp_path / "a.xml"], capture_output=True, text=True
     )
-    assert done.returncode == 1 and "<executable> needs the real" in done.stderr
+    assert done.returncode == 1 and words in done.stderr
 
 
 def test_live_and_offline_evaluation_find_the_same_gestures(ros, tmp_path, capsys):
