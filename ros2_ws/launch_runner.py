@@ -110,9 +110,9 @@ class Description:
             return re.sub("\0(\\d+)\0", lambda marker: results[int(marker[1])], text)
 
         def replaced(match: re.Match[str]) -> str:
-            if "" in shlex.split(match[2]):
+            if "" in (words := shlex.split(match[2])):
                 raise LaunchError("`ros2 launch` does not read two quotes as empty text")
-            results.append(self._substitute(match[1], [restored(word) for word in shlex.split(match[2])]))
+            results.append(self._substitute(match[1], [restored(word) for word in words]))
             return f"\0{len(results) - 1}\0"
 
         while _INNERMOST.search(template):

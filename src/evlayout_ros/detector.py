@@ -39,6 +39,7 @@ class Detector:
         # This loads the kernels, and shows that the model's parts fit together.
         t = np.arange(1000)
         self(Events.of(t, t % 64, t // 16, t % 2), Size(64, 64))
+        _unrivalled(np.empty((0, 2, 2)), np.empty(0, int))  # That window may have no proposals.
 
     def __call__(self, events: Events, size: Size, lens: Lens | None = None) -> Wireframe:
         """Every candidate with its score, at the window's end. Pixels are the sensor's, or those of `lens.straight`."""
@@ -66,7 +67,7 @@ def load_detector(path: str = "", device: str = "cpu") -> Detector:
 
 
 def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:
-    kept = strongest_of_overlapping(proposals.lines, classes)
+    kept = _strongest_of_overlapping(proposals.lines, classes)
     lines, scores, ends = proposals.lines[kept], classes[kept].max(1), proposals.end_junctions[kept].ravel()
 
     # An end at no proposed junction becomes a junction of its own.
@@ -92,7 +93,7 @@ def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:
     )
 
 
-def strongest_of_overlapping(lines: np.ndarray, classes: np.ndarray) -> np.ndarray:
+def _strongest_of_overlapping(lines: np.ndarray, classes: np.ndarray) -> np.ndarray:
     scores = classes.max(1)
     order = np.argsort(-scores, kind="stable")[: (scores > _LEAST_SCORE).sum()]
     return order[_unrivalled(np.ascontiguousarray(lines[order]), classes.argmax(1)[order])]

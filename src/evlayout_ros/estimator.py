@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evlayout_ros.detector import Detector, strongest_of_overlapping
+from evlayout_ros.detector import Detector
 from evlayout_ros.metric import Placement, place
 from evlayout_ros.parameters import LayoutParameters
 from evlayout_ros.tracker import Tracker
@@ -41,8 +41,7 @@ class LayoutEstimator(Algorithm[Estimate]):
         self, detector: Detector, size: Size, settings: LayoutParameters | None = None, first_id: int = 1
     ) -> None:
         self.detector, self.settings = detector, settings or LayoutParameters()
-        self._period = round(1e6 / self.settings.detection_rate)
-        self._windows = Windows(size, self._period)
+        self._windows = Windows(size, round(1e6 / self.settings.detection_rate))
         super().__init__(size, self.settings.filters, self._windows.budget)
         self.tracker = Tracker(Lens.assumed(size), first_id)
         self.window = Events.allocate()
@@ -70,7 +69,7 @@ class LayoutEstimator(Algorithm[Estimate]):
     def _finish(self) -> list[Estimate]:
         end, self.skip_detections = self._windows.last_end(self.has_every_event), False
         estimates = [] if end is None else self._look(end)
-        self._windows = Windows(self.size, self._period)
+        self._windows = Windows(self.size, self._windows.budget.period_us)
         self.tracker.hold(self._now)
         return estimates
 
@@ -155,4 +154,3 @@ def compile_estimator() -> None:
     size, line = Size(64, 64), np.array([[(9.0, 9.0), (50.0, 9.0)]])
     scene_motion(Events.allocate(), size)
     spans_within(Lens.assumed(size).rays(line), np.eye(3))
-    strongest_of_overlapping(line, np.ones((1, 1)))
