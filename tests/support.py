@@ -97,7 +97,8 @@ def assert_one_line_error(result, *words):
     assert all(word in result.err for word in words), result.err
 
 
-def eventually(condition, seconds=10):
+def eventually(condition, seconds=60):
+    """The patience is for kernels that are compiled on first use."""
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"

@@ -21,14 +21,15 @@ Name = drivers.Name
 
 
 class Device:
-    """Yields its packets, and is then unplugged."""
+    """Yields its packets, and is then unplugged until the test plugs it in again."""
 
-    def __init__(self, name, packets):
-        self.properties, self.packets = getattr(drivers, name.name.lower()).Properties, packets
+    def __init__(self, name, packets, unplug):
+        self.properties, self.packets, self.unplug = getattr(drivers, name.name.lower()).Properties, packets, unplug
 
     def __iter__(self):
         yield drivers.status.RawStatus(time.time(), None), None
         yield from self.packets
+        self.unplug()
         raise RuntimeError("no such device")
 
     def illuminance(self):
@@ -53,7 +54,7 @@ def plug_in(monkeypatch):
         def open_device(**arguments):
             opened.append(signature.bind(**arguments).arguments)
             assert arguments["configuration"].serialize()
-            return Device(names[0], packets)
+            return Device(names[0], packets, listed.clear)
 
         monkeypatch.setattr(drivers, "open", open_device)
         return opened
@@ -73,7 +74,7 @@ def test_an_evk4s_bytes_are_forwarded_untouched_and_it_is_retried(plug_in, sink,
     ]
     opened = plug_in(Name.PROPHESEE_EVK4, packets=packets)
     camera = start(Camera(sink, BridgeParameters(biases="diff_on=20, fo=-3", rate_limit=2e7)))
-    eventually(lambda: "no such device" in camera.problem)
+    eventually(lambda: "no event camera" in camera.problem)
     sent = np.concatenate([piece.words for piece in sink.of(Piece)])
     assert len(sent) > 0.9 * len(words) and (sent == words[: len(sent)]).all() and sink.skips == 1
     configuration = opened[0]["configuration"]
@@ -83,6 +84,7 @@ def test_an_evk4s_bytes_are_forwarded_untouched_and_it_is_retried(plug_in, sink,
         configuration.rate_limiter.maximum_events_per_period,
     ) == (20, -3, 4000)
     assert sink.of(Illuminance)[0].lux == pytest.approx(100)
+    plug_in(Name.PROPHESEE_EVK4)
     eventually(lambda: sink.sizes == [Size(1280, 720)] * 2)
 
 
@@ -107,7 +109,7 @@ def test_a_davis_gives_events_imu_and_frames(plug_in, sink, start):
         ],
     )
     camera = start(Camera(sink, BridgeParameters()))
-    eventually(lambda: camera.problem)
+    eventually(lambda: "no event camera" in camera.problem)
     assert_same(
         Evt3Decoder(Size(346, 260)).decode(np.concatenate([piece.words for piece in sink.of(Piece)]))[0], events
     )

@@ -80,15 +80,15 @@ def test_the_imu_names_its_faults_and_recovers_from_unplugging(sink, start, tmp_
 
 
 def test_a_modbus_probe(sink, start, tmp_path):
-    master, requests = plug_in(tmp_path / "probe"), []
+    master, requests, replies = plug_in(tmp_path / "probe"), [], [b"\x01\x83\x02"]
     keep_open = os.open(tmp_path / "probe", os.O_RDWR)
 
     def answer():
-        for reply in (b"\x01\x83\x02", b"\x01\x03\x04\x00\x01\x86\xa0"):
+        while not sink.sent:
             requests.append(os.read(master, 8))
-            os.write(master, with_modbus_crc(reply))
+            os.write(master, with_modbus_crc(replies[-1]))
 
-    threading.Thread(target=answer, daemon=True).start()
+    (probe := threading.Thread(target=answer, daemon=True)).start()
     meter = start(
         ModbusMeter(
             sink,
@@ -98,7 +98,8 @@ def test_a_modbus_probe(sink, start, tmp_path):
         )
     )
     eventually(lambda: "exception 2" in meter.problem)
-    eventually(lambda: sink.sent)
+    replies.append(b"\x01\x03\x04\x00\x01\x86\xa0")
+    eventually(lambda: sink.sent and not probe.is_alive())
     assert sink.of(Illuminance)[0].lux == 100 and requests[0] == with_modbus_crc(bytes.fromhex("010300020002"))
     os.close(keep_open), os.close(master)
 

@@ -175,11 +175,11 @@ def test_a_legacy_driver_is_republished(ros, launch):
     ]
     for first in range(0, 600, 50):
         publisher.publish(EventArray(width=128, height=128, events=rows[first : first + 50]))
-    ros.spin(2)
-    stream = PacketStream()
-    assert_same(
-        Events.join([stream.decode(deserialise(topics.EVENTS.type, data)).events for data in packets]),
-        events,
-        from_first=True,
-    )
+
+    def received():
+        stream = PacketStream()
+        return Events.join([stream.decode(deserialise(topics.EVENTS.type, data)).events for data in packets])
+
+    assert ros.spin(START_SECONDS, lambda: len(received()) >= len(events))
+    assert_same(received(), events, from_first=True)
     assert deserialise(topics.EVENTS.type, packets[0]).header.stamp.sec == 10**9
