@@ -1,6 +1,9 @@
 """Matches two sets of lines that one camera saw from about one place. Lines are pairs of unit rays."""
 
+import math
+
 import numpy as np
+from numba import njit
 
 from evstream.frames import turn
 
@@ -26,15 +29,25 @@ def onto_lines(ends: np.ndarray, lines: np.ndarray) -> np.ndarray:
 
 def likeness(known: np.ndarray, seen: np.ndarray, tolerance: float) -> np.ndarray:
     """(..., known, seen): 1 for the same line, and 0 from `tolerance` radians apart or without overlap."""
-    ends = seen.reshape(-1, 3).T
-    shape = (*known.shape[:-2], len(seen), 2)
-    apart = np.abs(_normals(known) @ ends).reshape(shape).mean(-1)
-    steps = known[..., 1, :] - known[..., 0, :]
-    lengths = np.linalg.norm(steps, axis=-1, keepdims=True) + 1e-12
-    along = ((steps @ ends - (steps * known[..., 0, :]).sum(-1, keepdims=True)) / lengths).reshape(shape)
-    low, high = along.min(-1), along.max(-1)
-    overlap = (np.minimum(high, lengths) - np.maximum(low, 0)) / (np.maximum(high, lengths) - np.minimum(low, 0))
-    return (1 - apart / tolerance).clip(0) * np.sqrt(overlap.clip(0))
+    scores = np.zeros((*known.shape[:-2], len(seen)))
+    _fill_likeness(*(np.array(lines).reshape(-1, 6) for lines in (known, seen)), tolerance, scores.ravel())
+    return scores
+
+
+@njit(cache=True, error_model="numpy")
+def _fill_likeness(known: np.ndarray, seen: np.ndarray, tolerance: float, scores: np.ndarray) -> None:
+    for row, (x, y, z, to_x, to_y, to_z) in enumerate(known):
+        dx, dy, dz = to_x - x, to_y - y, to_z - z
+        nx, ny, nz = y * dz - z * dy, z * dx - x * dz, x * dy - y * dx
+        length, normal = math.sqrt(dx * dx + dy * dy + dz * dz) + 1e-12, math.sqrt(nx * nx + ny * ny + nz * nz) + 1e-12
+        for column, (ax, ay, az, bx, by, bz) in enumerate(seen):
+            apart = (abs(nx * ax + ny * ay + nz * az) + abs(nx * bx + ny * by + nz * bz)) / (2 * normal)
+            first = (dx * (ax - x) + dy * (ay - y) + dz * (az - z)) / length
+            last = (dx * (bx - x) + dy * (by - y) + dz * (bz - z)) / length
+            low, high = min(first, last), max(first, last)
+            overlap = (min(high, length) - max(low, 0)) / (max(high, length) - min(low, 0))
+            if apart < tolerance and overlap > 0:
+                scores[row * len(seen) + column] = (1 - apart / tolerance) * math.sqrt(overlap)
 
 
 def best_rotation(
@@ -68,7 +81,8 @@ def pairs_by_likeness(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows and columns, each used once, the best first."""
     rows, columns = np.nonzero(scores)
     chosen: dict[int, int] = {}
-    for index in np.argsort(-scores[rows, columns], kind="stable"):
-        if rows[index] not in chosen and columns[index] not in chosen.values():
-            chosen[rows[index]] = columns[index]
+    order = np.argsort(-scores[rows, columns], kind="stable")
+    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+        if row not in chosen and column not in chosen.values():
+            chosen[row] = column
     return np.array(list(chosen), int), np.array(list(chosen.values()), int)

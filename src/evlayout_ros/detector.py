@@ -63,7 +63,7 @@ class Detector:
 
 def load_detector(path: str = "", device: str = "cpu") -> Detector:
     """The shipped model, where no path is given."""
-    return loaded(Path(path).expanduser() if path else SHIPPED_MODEL, TASK, lambda file: Detector(file, device))
+    return loaded(Path(path).expanduser() if path else SHIPPED_MODEL, TASK, device, Detector)
 
 
 def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evlayout_ros.alignment import likeness
 from evlayout_ros.detector import Detector
 from evlayout_ros.metric import Placement, place
 from evlayout_ros.parameters import LayoutParameters
@@ -124,9 +125,8 @@ class LayoutEstimator(Algorithm[Estimate]):
         tracked = tracker.at(t, hidden_too)
         down = tracker.gyro.down(t) if tracker.gyro and height else None
         placement = None if down is None else place(tracked.wireframe, tracker.lens, down, height)
-        degraded = (
-            self.skip_detections or self._rgb_has_stopped or self._lux_has_stopped or bool(self._imu_gate.problem)
-        )
+        has_skipped = self._looked_at != self._now
+        degraded = has_skipped or self._rgb_has_stopped or self._lux_has_stopped or bool(self._imu_gate.problem)
         return Estimate(t, self.size, tracked, placement, degraded)
 
     def describe(self, health: Health) -> None:
@@ -153,4 +153,5 @@ def compile_estimator() -> None:
     """Loads the kernels that a detector does not, so that none stalls the first window."""
     size, line = Size(64, 64), np.array([[(9.0, 9.0), (50.0, 9.0)]])
     scene_motion(Events.allocate(), size)
-    spans_within(Lens.assumed(size).rays(line), np.eye(3))
+    spans_within(rays := Lens.assumed(size).rays(line), np.eye(3))
+    likeness(rays, rays, 1.0)

@@ -1,5 +1,6 @@
 """Gives lines and junctions lasting ids, and carries them from one detection to any time near it."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -112,6 +113,8 @@ class Tracker:
 
     def _have_twins(self, tracks: np.ndarray, shown: np.ndarray) -> np.ndarray:
         """Beside a line of the same kind, a second one is more often its shadow or frame than a line."""
+        if not len(tracks):
+            return np.empty(0, bool)
         parts, others = (in_view(own["rays"], self.lens)[0] for own in (tracks, shown))
         same_kind = tracks["scores"].argmax(1)[:, None] == shown["scores"].argmax(1)
         return (same_kind & (likeness(parts, others, 2 * self._tolerance) > 0.2)).any(1)
@@ -203,4 +206,4 @@ class Tracker:
 
 
 def _angle(rotation: np.ndarray) -> float:
-    return float(np.arccos(np.clip((np.trace(rotation) - 1) / 2, -1, 1)))
+    return math.acos(min(max((rotation.trace() - 1) / 2, -1), 1))

@@ -35,7 +35,7 @@ _LEAST_SLEEP, _DENSE_SLEEP, _QUIET_SLEEP = 0.001, 0.006, 0.02
 _SILENT_TICKS = round(SILENCE_US / 1e6 / _TICK_SECONDS)
 _ABSENT_TICKS = round(3.5 / _TICK_SECONDS)
 _QUEUE_PACKETS = 250
-_BEHIND_NS = 60_000_000  # From here on, an algorithm may skip work.
+_BEHIND_NS = 40_000_000  # From here on, newer input is waiting, and an algorithm may skip work.
 _SHED_NS = 400_000_000  # From here on, the waiting packets are dropped unread.
 
 

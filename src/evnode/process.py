@@ -6,6 +6,8 @@ import os
 import sys
 from pathlib import Path
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 
 def start_lean() -> None:
     """Until `settle`, the garbage collector does not search the libraries as they load."""
@@ -19,8 +21,11 @@ def settle() -> None:
     """What has been loaded stays, so searching it for garbage would only stall the process now and then."""
     gc.freeze()
     gc.enable()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    if hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
+        # Otherwise glibc returns each packet's memory to the kernel, and faults it in again for the next.
+        libc.mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 4 << 20)
 
 
 def use_our_dds_profile() -> None:

@@ -16,6 +16,7 @@ _STALE_US = 300_000
 _HISTORY = 2000
 _GRAVITY_SECONDS = 2.0
 _SMOOTHING_SECONDS = 0.08
+_UNTURNED = np.eye(3)
 
 
 class ImuGate:
@@ -82,7 +83,7 @@ class Gyro:
         self._up, self._count = np.zeros(3), 0
 
     def add(self, imu: Imu) -> None:
-        rate, attitude, seconds = self._to_optical @ imu.angular_velocity, np.eye(3), 0.0
+        rate, attitude, seconds = self._to_optical @ imu.angular_velocity, _UNTURNED, 0.0
         if self._steps and abs(imu.t - self._steps[-1].t) > _STALE_US:
             self._steps.clear()
             self._count = 0
@@ -90,7 +91,7 @@ class Gyro:
             last = self._steps[-1]
             if (seconds := (imu.t - last.t) / 1e6) <= 0:
                 return
-            attitude = last.attitude @ turn(*(rate + last.rate) * (seconds / 2))
+            attitude = last.attitude @ turn(*((rate + last.rate) * (seconds / 2)).tolist())
         self._steps.append(_Step(imu.t, attitude, rate))
         self._count += 1
         self._up += (attitude @ (self._to_optical @ imu.acceleration) - self._up) * max(

@@ -67,4 +67,4 @@ class GestureModel:
 
 def load_model(path: str = "", device: str = "cpu") -> GestureModel:
     """The shipped model, where no path is given."""
-    return loaded(Path(path).expanduser() if path else SHIPPED_MODEL, TASK, lambda file: GestureModel(file, device))
+    return loaded(Path(path).expanduser() if path else SHIPPED_MODEL, TASK, device, GestureModel)

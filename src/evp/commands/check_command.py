@@ -98,7 +98,7 @@ def main(options: argparse.Namespace) -> None:
         if node in listeners and (own.model or own.device != "cpu"):
             load(own.model, own.device)
         elif node in listeners:
-            ModelFile.load(shipped)
+            ModelFile.load(shipped, graphs_only=True)
     bridge = _checked_source(settings.bridge, settings.use_sim_time)
 
     nodes = {

@@ -4,7 +4,6 @@ import argparse
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import cv2
 import yaml
@@ -17,6 +16,7 @@ from evstream.errors import InputError, one_line
 from evstream.extras import require
 from evstream.learning.model_file import ModelFile
 from evstream.outputs import new_output, refuse_existing
+from evt_ros.model import TASK as GESTURES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> None:
     torch, _ = require("torch", "train"), require("onnx", "train")
+    from evstream.learning.export import load_weights
     from evstream.learning.trainer import Trainer
 
     refuse_existing(options.out)
@@ -56,14 +57,17 @@ def main(options: argparse.Namespace) -> None:
         torch.distributed.init_process_group("gloo" if device == "cpu" else "nccl")
 
     kind, recipe = read_recipe(options.recipe, options.set)
-    if options.start and kind == LAYOUT:
-        start = ModelFile.load(options.start, LAYOUT)
+    start = ModelFile.load(options.start, LAYOUT if kind == LAYOUT else GESTURES) if options.start else None
+    if start and kind == LAYOUT:
         sizes = {"network": asdict(Shape.stored(start.network)), "preprocessing": start.preprocessing}
         _, recipe = read_recipe(options.recipe, options.set, sizes)
     torch.manual_seed(recipe.schedule.seed)
     task = make_task(kind, recipe, options.data, options.scenery)
-    if options.start:
-        _start_from(options.start, getattr(task, "transformer", task.network))
+    if start:
+        try:
+            load_weights(getattr(task, "transformer", task.network), start.weights)
+        except RuntimeError as error:
+            raise InputError(f"{options.start} does not fit the recipe's network: {one_line(error)}") from error
     sources = {name: path.resolve().name for name in ("data", "scenery", "start") if (path := getattr(options, name))}
     described = {"task": kind} | asdict(recipe) | sources
     checkpoint = options.out.with_name(options.out.name + ".checkpoint")
@@ -77,12 +81,3 @@ def main(options: argparse.Namespace) -> None:
         print(yaml.safe_dump({str(options.out): model.metrics}, sort_keys=False), end="")
     if is_distributed:
         torch.distributed.destroy_process_group()
-
-
-def _start_from(path: Path, network: Any) -> None:
-    from evstream.learning.export import load_weights
-
-    try:
-        load_weights(network, ModelFile.load(path).weights)
-    except RuntimeError as error:
-        raise InputError(f"{path} does not fit the recipe's network: {one_line(error)}") from error

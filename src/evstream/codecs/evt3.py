@@ -12,6 +12,7 @@ HIGH_US = 4096
 _STEPS_BACK = 10  # A fall of TIME_HIGH up to this is jitter; a larger one is a wrap.
 _NOWHERE = 1 << 14  # An address outside every sensor, so that its events are dropped.
 _NEEDS_HIGH, _NEEDS_LOW, _SYNCHRONISED = range(3)
+_EARLIEST = -(1 << 62)
 _BLOCK = 128
 _SKIPPED_WORDS = 512  # At a time.
 _LONGEST_SKIP_US = 100_000  # Well short of a silence.
@@ -39,6 +40,14 @@ def next_time_high(words: np.ndarray, start: int) -> int:
     return start
 
 
+@njit(cache=True, inline="always")
+def last_time_low(words: np.ndarray, otherwise: int) -> int:
+    for i in range(len(words) - 1, -1, -1):
+        if words[i] >> 12 == TIME_LOW:
+            return words[i] & 0xFFF
+    return otherwise
+
+
 class Evt3Decoder:
     """Takes a stream's words, cut anywhere. Time starts within 16.8 s of zero, as on the wire."""
 
@@ -54,33 +63,49 @@ class Evt3Decoder:
 
     def decode(self, words: np.ndarray, wanted_from: int | None = None) -> tuple[Events, list[Trigger]]:
         """Events and triggers before `wanted_from` may be skipped, but never the first or the last ones."""
-        if wanted_from is None or len(words) < 4 * _SKIPPED_WORDS or wanted_from <= self._now:
-            return self._decoded(words)
-        (first, triggers), words = self._decoded(words[:_SKIPPED_WORDS]), words[_SKIPPED_WORDS:]
-        count = _skip(words, self._state, min(wanted_from, self._now + _LONGEST_SKIP_US)) if len(first) else 0
-        rest, later_triggers = self._decoded(words[count:])
-        self.skipped += count * (len(first) + len(rest)) // (_SKIPPED_WORDS + len(words) - count)
-        return Events.join([first, rest]), triggers + later_triggers
-
-    @property
-    def _now(self) -> int:
-        return int(self._state[1] * HIGH_US + self._state[2])
-
-    def _decoded(self, words: np.ndarray) -> tuple[Events, list[Trigger]]:
-        most_events, most_triggers = _bounds(words)
-        if most_events > MAX_EVENTS_AT_ONCE:
-            raise InputError(f"{most_events} events in one packet; the limit is {MAX_EVENTS_AT_ONCE}")
-        events, triggers = Events.allocate(most_events + 1), np.empty((most_triggers, 3), np.int64)
-        count, trigger_count = _decode(words, self._state, *self._size, _LOWEST_BIT, *events.columns, triggers)
-        return events[:count], [
-            Trigger(t, channel, bool(edge)) for t, channel, edge in triggers[:trigger_count].tolist()
-        ]
+        since = _EARLIEST if wanted_from is None else wanted_from
+        most, skipped, triggers, *columns = _decode_packet(words, self._state, *self._size, since)
+        if most > MAX_EVENTS_AT_ONCE:
+            raise InputError(f"{most} events in one packet; the limit is {MAX_EVENTS_AT_ONCE}")
+        self.skipped += skipped
+        return Events(*columns), [Trigger(t, channel, bool(edge)) for t, channel, edge in triggers.tolist()]
 
 
 @njit(cache=True)
-def _skip(words: np.ndarray, state: np.ndarray, until: int) -> int:
-    """Follows only the time, and returns where to go on: one block early, which finds the row again."""
-    high, low, skipped = state[1], state[2], 0
+def _decode_packet(
+    words: np.ndarray, state: np.ndarray, width: int, height: int, wanted_from: int
+) -> tuple[int, int, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """About how many events were decoded and skipped, then the triggers and the columns. Too many give none."""
+    head, rest, high, low = words, words[:0], state[1], state[2]
+    now = high * HIGH_US + low
+    if state[0] == _SYNCHRONISED and wanted_from > now and _bounds(words[:_SKIPPED_WORDS])[0]:
+        start, high, low = _skip(words, high, low, min(wanted_from, now + _LONGEST_SKIP_US))
+        if start > _SKIPPED_WORDS:
+            head, rest = words[:_SKIPPED_WORDS], words[start:]
+    (most, most_triggers), (more, more_triggers) = _bounds(head), _bounds(rest)
+    most, count, trigger_count = most + more, np.int64(0), np.int64(0)
+    room = most + 1 if most <= MAX_EVENTS_AT_ONCE else 0
+    t, x, y, p = (
+        np.empty(room, np.int64),
+        np.empty(room, np.uint16),
+        np.empty(room, np.uint16),
+        np.empty(room, np.uint8),
+    )
+    triggers = np.empty((most_triggers + more_triggers, 3), np.int64)
+    if room:
+        count, trigger_count = _decode(head, state, width, height, t, x, y, p, triggers, count, trigger_count)
+    if room and len(rest):
+        state[:] = _SYNCHRONISED, high, low, _NOWHERE, _NOWHERE, 0
+        count, trigger_count = _decode(rest, state, width, height, t, x, y, p, triggers, count, trigger_count)
+    decoded = len(head) + len(rest)
+    skipped = (len(words) - decoded) * count // max(decoded, 1)
+    return most, skipped, triggers[:trigger_count], t[:count], x[:count], y[:count], p[:count]
+
+
+@njit(cache=True)
+def _skip(words: np.ndarray, high: int, low: int, until: int) -> tuple[int, int, int]:
+    """Follows only the time. Returns where and at what time to go on: one block early, which finds the row again."""
+    resumed = 0, high, low
     for start in range(0, len(words) - _SKIPPED_WORDS + 1, _SKIPPED_WORDS):
         block, high_before, low_before, changed = words[start : start + _SKIPPED_WORDS], high, low, -1
         found = next_time_high(block, 0)
@@ -89,16 +114,11 @@ def _skip(words: np.ndarray, state: np.ndarray, until: int) -> int:
             if after != high:
                 high, low, changed = after, 0, found
             found = next_time_high(block, found + 1)
-        for i in range(len(block) - 1, changed, -1):
-            if block[i] >> 12 == TIME_LOW:
-                low = block[i] & 0xFFF
-                break
+        low = last_time_low(block[changed + 1 :], low)
         if high * HIGH_US + low >= until:
             break
-        if start:
-            skipped = start
-            state[1:5] = high_before, low_before, _NOWHERE, _NOWHERE
-    return skipped
+        resumed = start, high_before, low_before
+    return resumed
 
 
 @njit(cache=True)
@@ -117,8 +137,8 @@ def _bounds(words: np.ndarray) -> tuple[int, int]:
 
 @njit(cache=True)
 def _decode(
-    words: np.ndarray, state: np.ndarray, width: int, height: int, lowest_bit: np.ndarray,
-    t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray, triggers: np.ndarray,
+    words: np.ndarray, state: np.ndarray, width: int, height: int,
+    t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray, triggers: np.ndarray, filled: int, trigger_count: int,
 ) -> tuple[int, int]:  # fmt: skip
     phase, high, low, row, base, polarity = state
     first = 0
@@ -136,7 +156,7 @@ def _decode(
     # Row and column words come in no order that a processor could predict, so they take no branch:
     # every word writes an event, and only a real one moves the (unsigned, unchecked) index on.
     rest, time = words[first:], high * HIGH_US + low
-    count, trigger_count = np.uint64(0), 0
+    count = np.uint64(filled)
     for i in range(len(rest)):
         word = np.int64(rest[i])
         kind, address = word >> 12, word & 0x7FF
@@ -152,7 +172,7 @@ def _decode(
         elif kind <= VECT_8:
             mask, limit = word & (0xFFF if kind == VECT_12 else 0xFF), width if row < height else 0
             while mask:
-                column = base + lowest_bit[np.uint64(mask)]
+                column = base + _LOWEST_BIT[np.uint64(mask)]
                 t[count], x[count], y[count], p[count] = time, column, row, polarity
                 count += np.uint64(column < limit)
                 mask &= mask - 1

@@ -15,6 +15,7 @@ from evstream.codecs.evt3 import (
     TIME_LOW,
     VECT_8,
     VECT_12,
+    last_time_low,
     next_high,
     next_time_high,
 )
@@ -144,9 +145,5 @@ def _next_cut(words: np.ndarray, state: np.ndarray, period: int, near: int) -> t
                 low = words[i] & 0xFFF
             elif high != _UNSET and (kind in (ADDR_X, VECT_12, VECT_8)):
                 first_event = high * HIGH_US + low
-    for i in range(length - 1, max(length - 4096, 0), -1):
-        if words[i] >> 12 == TIME_LOW:
-            low = words[i] & 0xFFF
-            break
-    state[:] = high, low
+    state[:] = high, last_time_low(words[max(length - 4096, 0) : length], low)
     return length, first_event

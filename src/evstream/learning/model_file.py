@@ -45,11 +45,11 @@ class ModelFile:
                 archive.writestr(f"{name}.onnx", graph)
 
     @classmethod
-    def load(cls, path: Path, task: str | None = None) -> ModelFile:
-        """Read a model, which must be one for `task` if that is given."""
+    def load(cls, path: Path, task: str | None = None, graphs_only: bool = False) -> ModelFile:
+        """Read a model, which must be one for `task` if that is given. A CPU needs only its graphs to run it."""
         try:
             with zipfile.ZipFile(path) as archive:
-                model = cls._unpacked(archive)
+                model = cls._unpacked(archive, graphs_only)
         except OSError as error:
             raise InputError(f"cannot read the model {path}: {error.strerror}") from error
         except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as e:
@@ -59,13 +59,15 @@ class ModelFile:
         return model
 
     @classmethod
-    def _unpacked(cls, archive: zipfile.ZipFile) -> ModelFile:
+    def _unpacked(cls, archive: zipfile.ZipFile, graphs_only: bool) -> ModelFile:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise ValueError("it unpacks to more than 1 GiB")
         description = json.loads(archive.read("model.json"))
         if (version := description["format_version"]) != FORMAT_VERSION:
             raise ValueError(f"its format is {version}, and this release reads {FORMAT_VERSION}")
-        arrays: dict[str, Any] = {name: dict(np.load(io.BytesIO(archive.read(f"{name}.npz")))) for name in _ARRAYS}
+        arrays: dict[str, Any] = {
+            name: {} if graphs_only else dict(np.load(io.BytesIO(archive.read(f"{name}.npz")))) for name in _ARRAYS
+        }
         return cls(
             **{name: description[name] for name in _DESCRIBED},
             **arrays,

@@ -14,11 +14,11 @@ Graph = Callable[..., list[np.ndarray]]
 T = TypeVar("T")
 
 
-def loaded(path: Path, task: str, make: Callable[[ModelFile], T]) -> T:
+def loaded(path: Path, task: str, device: str, make: Callable[[ModelFile, str], T]) -> T:
     """What `make` builds from a model file. It should run the model once, to show that it works."""
-    file = ModelFile.load(path, task)
+    file = ModelFile.load(path, task, graphs_only=device == "cpu")
     try:
-        return make(file)
+        return make(file, device)
     except Exception as error:  # ONNX Runtime's errors share no narrower base class.
         raise InputError(f"cannot run the model {path}: {one_line(error)}") from error
 
@@ -57,6 +57,7 @@ def _onnx_graph(graph: bytes) -> Graph:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # More threads spin, and take the other nodes' cores.
     options.log_severity_level = 4
+    options.enable_mem_pattern = False  # Its block would be held beside the arena's, for no gain in speed.
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     names = [given.name for given in session.get_inputs()]
     return lambda *arrays: session.run(None, graph_inputs(names, arrays))

@@ -43,8 +43,9 @@ def serialise(kind: str, fields: Fields) -> bytes:
 
 
 def deserialise(kind: str, data: bytes, is_ros1: bool = False) -> Any:
+    """Its arrays are views of `data`."""
     try:
-        return typestore().deserialize_cdr(typestore().ros1_to_cdr(data, kind) if is_ros1 else data, kind)
+        return typestore().deserialize_cdr(typestore().ros1_to_cdr(data, kind) if is_ros1 else memoryview(data), kind)
     except (SerdeError, AssertionError, IndexError, ValueError) as error:
         raise InputError(f"a damaged {kind}: {one_line(error)}") from error
 
@@ -83,8 +84,11 @@ def _builder(kind: str) -> Callable[[Fields], Any]:
     message = store.types[kind]
 
     def build(fields: Fields) -> Any:
-        given = {name: converters[name](value) if name in converters else value for name, value in fields.items()}
-        return message(**defaults | given)
+        values = defaults | fields
+        for name in converters:
+            if name in fields:
+                values[name] = converters[name](fields[name])
+        return message(**values)
 
     return build
 
