@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evstream.events import Events, Size
-from evstream.filters import BackgroundFilter, FlickerFilter, HotPixelFilter
+from evstream.filters import FAINT_FLICKER, MAJOR_FLICKER, BackgroundFilter, FlickerFilter, HotPixelFilter
 from evstream.health import Health
 from evstream.thinning import Budget, Run, Thinner
 from evstream.timeline import Steadier, Timeline
@@ -59,14 +59,16 @@ class Conditioner:
 
     @property
     def _denoises(self) -> bool:
+        """In a dense stream most events have a neighbour by chance, so the filter would remove few."""
         limit = self._settings.background_below_lux
-        return limit >= ALWAYS_LUX or (self.lux is not None and self.lux < limit)
+        return limit >= ALWAYS_LUX or (self.lux is not None and self.lux < limit and not self.thinner.is_dense)
 
     def _filtered(self, events: Events) -> Events:
         settings, count = self._settings, len(events)
         if settings.hot_pixels:
             events = self.hot(events)
         if settings.flicker:
+            self.flicker.least_share = MAJOR_FLICKER if self.thinner.is_dense else FAINT_FLICKER
             events = self.flicker(events)
         if self._denoises:
             dark = min(settings.background_below_lux, FilterSettings.background_below_lux)

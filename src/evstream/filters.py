@@ -114,6 +114,7 @@ def _stand_alone(counts: np.ndarray, places: np.ndarray, width: int) -> np.ndarr
 _PHASE_BIN_US, _SAMPLED_EVERY = 250, 4
 _MAINS_HERTZ = (100, 120)
 _HOLD_EPOCHS, _SUSPICION_EPOCHS = 10, 2
+FAINT_FLICKER, MAJOR_FLICKER = 0.04, 0.25  # Shares of a stream that pulse.
 
 
 class FlickerFilter(_LearningFilter):
@@ -124,6 +125,7 @@ class FlickerFilter(_LearningFilter):
         self._pulse = np.zeros((2, EPOCH_US // _PHASE_BIN_US), np.int64)
         self._seen = self._hold = self._suspicion = 0
         self._pixels: np.ndarray | None = None
+        self.least_share = FAINT_FLICKER
         self.hertz = 0  # While no flicker is found.
 
     @property
@@ -146,7 +148,7 @@ class FlickerFilter(_LearningFilter):
         strengths = np.abs(np.fft.rfft(on - off - (on + off) * ((on - off).sum() / max(sampled, 1))))
         hertz = max(_MAINS_HERTZ, key=lambda hertz: strengths[hertz * EPOCH_US // 1_000_000])
         strength = strengths[hertz * EPOCH_US // 1_000_000]
-        is_strong = strength > max(0.04 * sampled, 4 * sampled**0.5)
+        is_strong = strength > max(self.least_share * sampled, 4 * sampled**0.5)
         self._suspicion = _SUSPICION_EPOCHS if is_strong else max(self._suspicion - 1, 0)
         if is_strong and strength > 5 * np.median(strengths[6:17]):
             self.hertz, self._hold = hertz, _HOLD_EPOCHS

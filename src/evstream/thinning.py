@@ -6,6 +6,7 @@ from typing import NamedTuple
 from evstream.events import Events
 
 _SHORTEST_SPAN_US = 1000  # A busy sensor needs some time to read out all its rows.
+_DENSE_PER_US = 5  # Events. Filtering every one of them would take a quarter of a core.
 
 
 class Budget(NamedTuple):
@@ -36,6 +37,7 @@ class Thinner:
         self._count = 0
         self.since = 0  # Earlier events would be left out, so a decoder may skip them.
         self.is_thinning = False
+        self.is_dense = False  # Beyond the budget, and too costly to keep whole without a good reason.
 
     def runs(self, events: Events, may_thin: Callable[[], bool]) -> Iterator[Run]:
         """`may_thin` is asked as a period starts, after all earlier runs have been taken."""
@@ -44,12 +46,12 @@ class Thinner:
             if self._end is None:
                 self.since, self._end = int(t[0]), int(t[0]) + self._period
             elif t[0] >= self._end:
-                self._next_period(may_thin())
+                self._next_period(may_thin)
             # The periods that end before the budget is met need no decision, so they go in one run.
             reached = int(t[min(max(self._wanted - self._count, 1), len(t)) - 1])
-            if reached >= self._end and (not self.is_thinning or t[0] >= self._end):
+            if reached >= self._end and (not (self.is_thinning or self.is_dense) or t[0] >= self._end):
                 self._end += ((reached - self._end) // self._period + 1) * self._period
-                self._count, self.is_thinning = 0, False
+                self._count, self.is_thinning, self.is_dense = 0, False, False
             first, counted, last = t.searchsorted((self.since, self._span_start, self._end)).tolist()
             self._count += last - counted
             yield Run(events[first:last], int(t[last - 1]), self.since, events[:first])
@@ -60,10 +62,12 @@ class Thinner:
         assert self._end is not None
         return max(self.since, self._end - self._period)
 
-    def _next_period(self, may_thin: bool) -> None:
+    def _next_period(self, may_thin: Callable[[], bool]) -> None:
         assert self._end is not None
-        span = max((self._end - self._span_start) * self._wanted // max(self._count, 1), _SHORTEST_SPAN_US)
-        self.is_thinning = may_thin and span < self._period
+        counted_us = self._end - self._span_start
+        span = max(counted_us * self._wanted // max(self._count, 1), _SHORTEST_SPAN_US)
+        self.is_dense = span < self._period and self._count > _DENSE_PER_US * counted_us
+        self.is_thinning = span < self._period and may_thin()
         self._end, self._count = self._end + self._period, 0
         if self.is_thinning:
             self.since = self._end - span

@@ -47,6 +47,22 @@ def test_a_stream_within_the_budget_or_in_the_dark_is_whole():
     assert_same(kept([dense], dark), kept([dense], reference))
 
 
+def test_a_very_dense_stream_is_thinned_even_in_the_dark_wherever_it_is_cut():
+    events = Events.join([random_events(800_000), random_events(10_000, start=100_000)])
+    whole, cut = thinner(), thinner()
+    whole.lux = cut.lux = 5
+    expected = kept([events], whole)
+    assert len(expected) < 150_000 and (expected.t > 130_000).sum() < 1000
+    assert_same(kept(cut_anywhere(events, 2000), cut), expected)
+
+
+@pytest.mark.parametrize(("hertz_per_pixel", "is_filtered"), [(2, False), (30, True)])
+def test_only_a_lamp_that_dominates_a_very_dense_stream_stops_its_thinning(hertz_per_pixel, is_filtered):
+    lamp = interference.flicker(VGA, 350_000, 100, hertz_per_pixel, Chance(0))
+    kept([interference.mixed(random_events(2_100_000, duration=350_000), lamp)], conditioner := thinner())
+    assert (bool(conditioner.flicker.hertz), conditioner.thinner.is_thinning) == (is_filtered, not is_filtered)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_thinning_does_not_depend_on_cuts_nor_on_what_the_decoder_skips(seed):
     events = changing_stream(seed)
@@ -64,7 +80,9 @@ def test_the_decoder_never_skips_the_first_the_last_or_a_wanted_event():
     events = random_events(60_000, duration=20_000)
     words = Evt3Encoder().encode(events, [])
     for wanted_from in (1, 4096, 9000, 19_999, 10**9):
-        decoded, _ = Evt3Decoder(VGA).decode(words, wanted_from)
+        (decoder := Evt3Decoder(VGA)).decode(words[:2])
+        decoded, _ = decoder.decode(words[2:], wanted_from)
+        assert bool(decoder.skipped) == (wanted_from > 1)
         assert_same(decoded[decoded.t >= wanted_from], events[events.t >= wanted_from])
         assert_same(decoded[[0, -1]], events[[0, -1]])
         assert (np.diff(decoded.t) >= 0).all()
