@@ -72,6 +72,7 @@ class LayoutEstimator(Algorithm[Estimate]):
         estimates = [] if end is None else self._look(end)
         self._windows = Windows(self.size, self._windows.budget.period_us)
         self.tracker.hold(self._now)
+        self._looked_at = self._now
         return estimates
 
     def _look(self, t: int) -> list[Estimate]:

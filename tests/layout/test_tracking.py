@@ -226,6 +226,18 @@ def test_losing_a_sensor_degrades_the_output_but_never_stops_it(detector, lost, 
     assert words in " ".join(health.problems)
 
 
+def test_only_the_output_after_a_skipped_detection_is_degraded(detector):
+    estimator = LayoutEstimator(detector, SIZE)
+    events = Events.join([sample for sample in samples() if isinstance(sample, Events)])
+    early, late = events[events.t < 90_000], events[(events.t >= 90_000) & (events.t < 150_000)]
+    run(estimator, [early])
+    estimator.skip_detections = True
+    assert not estimator.estimate_at(90_000).degraded
+    assert [estimate.degraded for estimate in run(estimator, [late])] == [True, True] and estimator.skipped == 2
+    estimator.flush()
+    assert not estimator.estimate_at(200_000).degraded
+
+
 def test_an_imu_without_extrinsics_is_not_fused(detector):
     estimator = LayoutEstimator(detector, SIZE)
     run(estimator, [sample for sample in samples()[:50] if not isinstance(sample, Mounting)])

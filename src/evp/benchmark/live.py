@@ -95,9 +95,10 @@ class _Graph:
         self.listener.spin(seconds)
         (detections, skipped, *losses), elapsed = counts() - before, time.monotonic() - began
         now = {name: _usage(pid) for name, pid in self.pids.items()}
+        played = len(self.ages["RGB"]) * _RGB_PERIOD_US / 1e6 or elapsed  # Without the pauses between laps.
         return {
             "packets lost or shed": str(sum(losses)),
-            "detections a second": f"{detections / elapsed:.1f}, with {skipped} skipped in all",
+            "detections a second": f"{detections / played:.1f}, with {skipped} skipped in all",
             "layouts, of RGB stamps": f"{len(self.ages['layout'])} of {len(self.ages['RGB'])}",
             **{
                 f"{name}: latency, median and 99th percentile": "{:.0f} and {:.0f} ms".format(
