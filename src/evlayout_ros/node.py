@@ -9,7 +9,8 @@ from cv_bridge import CvBridgeError
 
 from evlayout_ros.detector import load_detector
 from evlayout_ros.estimator import Estimate, LayoutEstimator, compile_estimator
-from evlayout_ros.messages import layout_message, markers_message
+from evlayout_ros.markers import marker_array
+from evlayout_ros.messages import layout_message
 from evlayout_ros.overlay import draw_on_rgb, draw_wireframe, is_useless, mark_degraded
 from evlayout_ros.parameters import LayoutParameters
 from evnode.managed_node import POLL_SECONDS
@@ -142,7 +143,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
         """While nobody listens, markers are only kept fresh for a viewer that comes late."""
         if self._unmarked and self.algorithm:
             (estimate, stamp), self._unmarked = self._unmarked, None
-            self._markers.publish(markers_message(estimate, self.algorithm.tracker.lens, stamp, self.frame))
+            self._markers.publish(marker_array(estimate, self.algorithm.tracker.lens, stamp, self.frame))
 
     def _overlay_is_due(self) -> bool:
         is_due = (

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from evlayout_ros.estimator import Estimate, LayoutEstimator
-from evlayout_ros.messages import JUNCTION_COLOURS, LINE_COLOURS
+from evlayout_ros.markers import COLOURS
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS, Wireframe
 from evstream.events import Size
 from evstream.lens import Lens, points_along, spans_within
@@ -61,6 +61,6 @@ def _draw(
 ) -> None:
     thickness = max(2, picture.shape[1] // 400)
     for curve, kind in zip((curves - 0.5).round().astype(np.int32), kinds, strict=True):
-        cv2.polylines(picture, [curve], False, LINE_COLOURS[LINE_KINDS[kind]][::-1], thickness, cv2.LINE_AA)
+        cv2.polylines(picture, [curve], False, COLOURS[LINE_KINDS[kind]][::-1], thickness, cv2.LINE_AA)
     for centre, kind in zip((junctions - 0.5).round().astype(int).tolist(), junction_kinds, strict=True):
-        cv2.circle(picture, centre, 2 * thickness, JUNCTION_COLOURS[JUNCTION_KINDS[kind]][::-1], -1, cv2.LINE_AA)
+        cv2.circle(picture, centre, 2 * thickness, COLOURS[JUNCTION_KINDS[kind]][::-1], -1, cv2.LINE_AA)

@@ -4,7 +4,8 @@ import json
 from typing import Any, TextIO
 
 from evlayout_ros.estimator import Estimate
-from evlayout_ros.messages import layout_message, markers_message
+from evlayout_ros.markers import marker_array
+from evlayout_ros.messages import layout_message
 from evlayout_ros.overlay import draw_wireframe
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS
 from evp.narration import Narrator
@@ -89,7 +90,7 @@ def write_bag(bag: SensorBagWriter, run: OfflineRun, item: Any) -> None:
         assert run.estimator
         stamp = bag.stamp(item.t)
         bag.write(topics.WIREFRAME, layout_message(item, stamp, OPTICAL), stamp)
-        bag.write(topics.MARKERS, markers_message(item, run.estimator.tracker.lens, stamp, OPTICAL), stamp)
+        bag.write(topics.MARKERS, marker_array(item, run.estimator.tracker.lens, stamp, OPTICAL), stamp)
     else:
         bag.add(item)
 

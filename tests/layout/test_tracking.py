@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from evlayout_ros.estimator import Estimate, LayoutEstimator
-from evlayout_ros.messages import METRIC, layout_message, markers_message
+from evlayout_ros.markers import marker_array
+from evlayout_ros.messages import METRIC, layout_message
 from evlayout_ros.metric import place
 from evlayout_ros.overlay import draw_on_rgb, is_useless
 from evlayout_ros.parameters import LayoutParameters
@@ -15,7 +16,7 @@ from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import View
 from evlayout_ros.tracker import Tracker
-from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Tracked, Wireframe, end_distances
+from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, LINE_KINDS, Tracked, Wireframe, end_distances
 from evstream import interference
 from evstream.chance import Chance
 from evstream.events import Events, Size
@@ -23,6 +24,7 @@ from evstream.frames import turn
 from evstream.health import Health
 from evstream.lens import Lens, pinhole
 from evstream.messages import topics
+from evstream.messages.serialisation import deserialise
 from evstream.motion import Gyro
 from evstream.samples import Calibration, Frame, Imu, Mounting
 from support import as_message, assert_same, clip_of, cut_anywhere, random_events
@@ -245,11 +247,32 @@ def test_an_imu_without_extrinsics_is_not_fused(detector):
     assert not estimator.tracker.gyro and "imu_pose" in health.problems[0]
 
 
+def markers_of(estimate, frame):
+    return deserialise(topics.MARKERS.type, marker_array(estimate, LENS, 7, frame)).markers
+
+
+@pytest.mark.parametrize("frame", ["", "ab", "camera", "kamera_über", "left/event_camera_optical_frame"])
+def test_markers_lie_where_the_lines_and_junctions_do_whatever_the_frames_length(frame):
+    tracked = truth_at(CAMERA)
+    tracked = replace(tracked, junction_ids=tracked.junction_ids + (1 << 31))
+    placement = place(tracked.wireframe, LENS, CAMERA.rotation @ (0, 0, -1), 1.4)
+    placement.lines[0] = np.nan
+    _, *markers = markers_of(Estimate(0, SIZE, tracked, placement, False), frame)
+    lines, junctions = markers[: len(tracked.line_ids)], markers[len(tracked.line_ids) :]
+    assert [marker.id % (1 << 32) for marker in markers] == [*tracked.line_ids, *tracked.junction_ids]
+    assert [marker.ns for marker in lines] == [LINE_KINDS[kind] for kind in tracked.wireframe.line_kinds]
+    ends = np.array([[(end.x, end.y, end.z) for end in marker.points] for marker in lines])
+    centres = np.array([(own.x, own.y, own.z) for own in (marker.pose.position for marker in junctions)])
+    assert LENS.pixels(ends) == pytest.approx(tracked.wireframe.lines, abs=0.01)
+    assert LENS.pixels(centres) == pytest.approx(tracked.wireframe.junctions, abs=0.01)
+    is_placed = np.isfinite(placement.lines[:, 0, 0])
+    assert (ends[is_placed] == placement.lines[is_placed]).all() and (ends[0, :, 2] == 2).all()
+    assert [marker.color.a == 1 for marker in lines] == is_placed.tolist() and is_placed.any()
+
+
 def test_markers_leave_nothing_stale():
     for tracked in (truth_at(CAMERA), Tracked()):
-        clear, *markers = as_message(
-            markers_message(Estimate(0, SIZE, tracked, None, False), LENS, 7, "f"), topics.MARKERS.type
-        ).markers
+        clear, *markers = markers_of(Estimate(0, SIZE, tracked, None, False), "f")
         assert clear.action == clear.DELETEALL and len(markers) == len(tracked.line_ids) + len(tracked.junction_ids)
         assert len({(marker.ns, marker.id) for marker in (clear, *markers)}) == len(markers) + 1
         assert {(marker.header.frame_id, marker.header.stamp.nanosec) for marker in (clear, *markers)} == {("f", 7)}

@@ -73,6 +73,7 @@ class _Graph:
             ("RGB", topics.RGB_CAMERA_INFO),
         ):
             listener.subscribe_raw(topic, partial(self._note, name))
+        listener.subscribe_raw(topics.MARKERS, lambda _: None)  # As RViz would, so that they are made for every frame.
 
     def _note(self, name: str, data: bytes) -> None:
         self.ages[name].append((time.time_ns() - header_stamp(data)) / 1e6)
@@ -151,7 +152,7 @@ def live_graph(seconds: float) -> Iterator[tuple[str, str, str]]:
                 f"{time.monotonic() - killed:.1f} s, with {len(graph.ages['layout'])} layouts meanwhile",
             )
         with _running(source=plain) as (graph, _):
-            yield from (("without RGB", *row) for row in graph.watch(min(seconds, 10)).items() if "layout:" in row[0])
+            yield from (("without RGB", *row) for row in graph.watch(min(seconds, 60)).items() if "layout:" in row[0])
         with _running(source=rig, rate=3) as (graph, _):
             yield from (("three times the rate", *row) for row in graph.watch(min(seconds, 60)).items())
             yield "three times the rate", "diagnostics", graph.listener.statuses["/layout"].message
