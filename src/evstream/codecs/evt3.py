@@ -99,7 +99,7 @@ def _decode_packet(
         count, trigger_count = _decode(rest, state, width, height, t, x, y, p, triggers, count, trigger_count)
     decoded = len(head) + len(rest)
     skipped = (len(words) - decoded) * count // max(decoded, 1)
-    return most, skipped, triggers[:trigger_count], t[:count], x[:count], y[:count], p[:count]
+    return most, int(skipped), triggers[:trigger_count], t[:count], x[:count], y[:count], p[:count]
 
 
 @njit(cache=True)
