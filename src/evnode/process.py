@@ -30,7 +30,5 @@ def settle() -> None:
 
 def use_our_dds_profile() -> None:
     """Unless the user has given one."""
-    named = any(os.environ.get(f"{name}_DEFAULT_PROFILES_FILE") for name in ("FASTDDS", "FASTRTPS"))
-    if not (named or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()):
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("fast_dds_profile.xml"))
-        os.environ.setdefault("RMW_FASTRTPS_USE_QOS_FROM_XML", "1")  # Or ROS overrides its memory policy.
+    if not (os.environ.get("FASTDDS_DEFAULT_PROFILES_FILE") or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()):
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).with_name("fast_repair.xml")))

@@ -53,7 +53,6 @@ def use_private_domain() -> None:
         "ROS_DISCOVERY_SERVER",
         "FASTRTPS_DEFAULT_PROFILES_FILE",
         "FASTDDS_DEFAULT_PROFILES_FILE",
-        "RMW_FASTRTPS_USE_QOS_FROM_XML",
         "CYCLONEDDS_URI",
     ):
         os.environ.pop(name, None)

@@ -21,11 +21,5 @@
     <times>
       <heartbeatPeriod><sec>0</sec><nanosec>30000000</nanosec></heartbeatPeriod>
     </times>
-    <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
   </data_writer>
-  <!-- By default a reader keeps, for ever, the memory of the longest queue that it has had. -->
-  <data_reader profile_name="lean_queue" is_default_profile="true">
-    <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
-    <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
-  </data_reader>
 </profiles>
