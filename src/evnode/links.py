@@ -44,7 +44,7 @@ class Outlet:
         return self.publisher.get_subscription_count()
 
     def publish(self, fields: Fields | bytes) -> None:
-        self.publisher.publish(fields if isinstance(fields, bytes) else serialise(self._type, fields))
+        self.publisher.publish(serialise(self._type, fields))
 
     def close(self) -> None:
         self._node.destroy_publisher(self.publisher)

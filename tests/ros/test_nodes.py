@@ -36,7 +36,7 @@ def driver(ros, listeners, reliable=False):
 
 def play(publisher, packets, pause=0.002):
     for packet in packets:
-        publisher.publish(packet if isinstance(packet, bytes) else serialise(topics.EVENTS.type, packet))
+        publisher.publish(serialise(topics.EVENTS.type, packet))
         time.sleep(pause)
 
 

@@ -38,8 +38,9 @@ def typestore() -> Typestore:
     return store
 
 
-def serialise(kind: str, fields: Fields) -> bytes:
-    return bytes(typestore().serialize_cdr(_builder(kind)(fields), kind))
+def serialise(kind: str, fields: Fields | bytes) -> bytes:
+    """Bytes are serialised already."""
+    return fields if isinstance(fields, bytes) else bytes(typestore().serialize_cdr(_builder(kind)(fields), kind))
 
 
 def deserialise(kind: str, data: bytes, is_ros1: bool = False) -> Any:

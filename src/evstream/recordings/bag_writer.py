@@ -47,8 +47,7 @@ class BagWriter:
                 "/" + topic.name.lstrip("/"), topic.type, typestore=typestore(), offered_qos_profiles=[qos]
             )
         self._latest = max(self._latest + 1, time)
-        data = message if isinstance(message, bytes) else serialise(topic.type, message)
-        self._writer.write(self._connections[topic.name], self._latest, data)
+        self._writer.write(self._connections[topic.name], self._latest, serialise(topic.type, message))
 
     def flush(self) -> None:
         """After this, all that was written survives the process being killed."""
