@@ -74,6 +74,7 @@ def test_an_evk4s_bytes_are_forwarded_untouched_and_it_is_retried(plug_in, sink,
     ]
     opened = plug_in(Name.PROPHESEE_EVK4, packets=packets)
     camera = start(Camera(sink, BridgeParameters(biases="diff_on=20, fo=-3", rate_limit=2e7)))
+    eventually(lambda: "no such device" in camera.problem)
     eventually(lambda: "no event camera" in camera.problem)
     sent = np.concatenate([piece.words for piece in sink.of(Piece)])
     assert len(sent) > 0.9 * len(words) and (sent == words[: len(sent)]).all() and sink.skips == 1
