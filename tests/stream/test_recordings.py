@@ -81,6 +81,12 @@ def test_dvs128_in_aedat_2_follows_jaer(tmp_path):
     assert_same(read_all(tmp_path / "a.aedat"), Events.of([10, 12], [122, 0], [124, 0], [1, 0]))
 
 
+def test_a_davis_in_aedat_2_counts_columns_from_the_right(tmp_path):
+    records = struct.pack(">4I", 3 << 22 | 5 << 12 | 1 << 11, 10, 259 << 22 | 345 << 12, 12)
+    (tmp_path / "a.aedat").write_bytes(b"#!AER-DAT2.0\r\n# AEChip: Davis346\r\n" + records)
+    assert_same(read_all(tmp_path / "a.aedat"), Events.of([10, 12], [340, 0], [256, 0], [1, 0]))
+
+
 def test_metavision_hdf5(tmp_path):
     h5py = pytest.importorskip("h5py", reason="needs the 'formats' extra")
     with h5py.File(tmp_path / "a.hdf5", "w") as file:

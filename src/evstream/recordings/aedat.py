@@ -67,7 +67,8 @@ class Aedat2Recording(Recording):
                 events = Events.of(t, 127 - (address >> 1 & 127), bottom - (address >> 8 & 127), ~address & 1)
                 is_trigger = is_other = address >= 1 << 15
             else:
-                events = Events.of(t, address >> 12 & 1023, bottom - (address >> 22 & 511), address >> 11 & 1)
+                x = self.size.width - 1 - (address >> 12 & 1023)  # A DAVIS counts its columns from the right.
+                events = Events.of(t, x, bottom - (address >> 22 & 511), address >> 11 & 1)
                 is_other, is_trigger = (address & (1 << 31 | 1 << 10) != 0, address & (1 << 31 | 1 << 10) == 1 << 10)
                 if (address >> 31).any():
                     self.warn("its frames and IMU samples are not read; DV converts the file to AEDAT 4 with them")
