@@ -13,15 +13,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from evlayout_ros.detector import load_detector
+from evlayout_ros.detection.detector import load_detector
 from evlayout_ros.estimator import LayoutEstimator
-from evlayout_ros.overlay import draw_wireframe
+from evlayout_ros.output.overlay import draw_wireframe
 from evlayout_ros.simulation.scenery import panorama_view, read_panorama
-from evstream import interference
-from evstream.chance import Chance
 from evstream.events import Size
 from evstream.outputs import new_output
-from evstream.sensor import Pixels, Sensor
+from evstream.simulation import interference
+from evstream.simulation.rng import Chance
+from evstream.simulation.sensor import Pixels, Sensor
 
 SIZE, FRAME_US, FRAMES = Size(480, 270), 2000, 80
 

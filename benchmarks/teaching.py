@@ -6,9 +6,9 @@ python benchmarks/teaching.py OUT, then evp teach both_arms_wave OUT/lessons, an
 import sys
 from pathlib import Path
 
-from evstream.chance import Chance
 from evstream.outputs import new_output
 from evstream.recordings.arrays import write_npz
+from evstream.simulation.rng import Chance
 from evt_ros.simulation.gestures import wave
 from evt_ros.simulation.motion import Arms, Mover
 from evt_ros.simulation.people import Act, random_clip

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from evstream import interference
-from evstream.chance import Chance
 from evstream.events import Events, Size
 from evstream.outputs import new_output
 from evstream.recordings import find_recordings, open_recording
 from evstream.recordings.arrays import write_npz
+from evstream.simulation import interference
+from evstream.simulation.rng import Chance
 from evt_ros.labels import mirrored
 
 SMALL, HD = Size(128, 128), Size(1280, 720)

@@ -3,8 +3,8 @@ import os
 import cv2
 import pytest
 
-from evlayout_ros.detector import load_detector
-from evp.demo_scene import demo_bag
+from evlayout_ros.detection.detector import load_detector
+from evp.datasets.demo_scene import demo_bag
 from evt_ros.model import load_model
 
 cv2.setNumThreads(1)

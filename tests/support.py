@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 from evp.cli import main
-from evstream.chance import Chance
 from evstream.events import Events, Size
 from evstream.messages import topics
 from evstream.messages.sensors import SensorMessages
 from evstream.messages.serialisation import deserialise, serialise
-from evstream.packetiser import Packetiser
 from evstream.recordings import open_recording
 from evstream.recordings.arrays import write_npz
+from evstream.simulation.rng import Chance
+from evstream.transport.packetiser import Packetiser
 from evt_ros.labels import NONE
 from evt_ros.simulation import everyday
 from evt_ros.simulation.people import Act, random_clip

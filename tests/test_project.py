@@ -9,7 +9,7 @@ from dataclasses import fields
 import pytest
 
 from evnode.parameters import constraint
-from evp.parameter_files import NODES, resolved
+from evp.launching.parameter_files import NODES, resolved
 from evstream.messages import topics
 from evstream.messages.common import Topic
 from support import ROOT
@@ -35,7 +35,7 @@ def test_imports_point_one_way(package):
 
 def test_running_on_a_cpu_imports_neither_torch_nor_ros():
     code = (
-        "import sys, evp.commands.run_command, evp.offline as o; o.gesture_model(); o.layout_detector();"
+        "import sys, evp.commands.run_command, evp.offline.run as o; o.gesture_model(); o.layout_detector();"
         "print({'torch', 'rclpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 from numba.core import event
 
-from evlayout_ros.detector import load_detector
+from evlayout_ros.detection.detector import load_detector
 from evlayout_ros.estimator import LayoutEstimator, compile_estimator
-from evstream import interference
-from evstream.chance import Chance
-from evstream.conditioner import compile_filters
+from evstream.conditioning.conditioner import compile_filters
 from evstream.messages.serialisation import deserialise, serialise
 from evstream.messages.topics import EVENTS
-from evstream.packets import PacketStream, compile_decoders
 from evstream.samples import Illuminance
+from evstream.simulation import interference
+from evstream.simulation.rng import Chance
+from evstream.transport.stream_decoder import PacketStream, compile_decoders
 from evt_ros.model import load_model
 from evt_ros.recogniser import Recogniser, compile_recogniser
 from support import VGA, clip_of, packet_fields, random_events

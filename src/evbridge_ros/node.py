@@ -8,21 +8,21 @@ from typing import Any
 from event_perception.srv import Seek
 from std_srvs.srv import Trigger
 
-from evbridge_ros.camera import Camera
-from evbridge_ros.legacy_relay import LegacyRelay
-from evbridge_ros.light_meters import IioMeter, ModbusMeter
 from evbridge_ros.parameters import CAMERA, LEGACY, BridgeParameters
 from evbridge_ros.publishing import QUEUE_DEPTHS, Publisher, TopicSink
-from evbridge_ros.replay import Replay
-from evbridge_ros.serial_imu import SerialImu
-from evbridge_ros.worker import Worker
+from evbridge_ros.sources.camera import Camera
+from evbridge_ros.sources.legacy_relay import LegacyRelay
+from evbridge_ros.sources.light_meters import IioMeter, ModbusMeter
+from evbridge_ros.sources.replay import Replay
+from evbridge_ros.sources.serial_imu import SerialImu
+from evbridge_ros.sources.worker import Worker
 from evnode.managed_node import ManagedNode
 from evstream.errors import InputError
 from evstream.health import Health
 from evstream.messages import topics
 from evstream.messages.common import Topic, time_fields
-from evstream.packetiser import compile_packetiser
 from evstream.recordings import open_recording
+from evstream.transport.packetiser import compile_packetiser
 
 
 class BridgeNode(ManagedNode[BridgeParameters]):

@@ -6,8 +6,8 @@ from pathlib import Path
 from evnode.parameters import Parameters, parameter, pose_in
 from evstream.errors import InputError
 from evstream.events import Size
-from evstream.frames import OPTICAL_TO_LINK
-from evstream.lens import pinhole, read_calibration
+from evstream.geometry.frames import OPTICAL_TO_LINK
+from evstream.geometry.lens import pinhole, read_calibration
 from evstream.messages.sensors import DEFAULT_PACKET_BYTES
 from evstream.samples import Calibration, Mounting
 

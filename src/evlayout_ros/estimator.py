@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evlayout_ros.alignment import likeness
-from evlayout_ros.detector import Detector
-from evlayout_ros.metric import Placement, place
+from evlayout_ros.detection.detector import Detector
+from evlayout_ros.detection.windowing import Windows, scene_motion
+from evlayout_ros.mapping.placement import Placement, place
 from evlayout_ros.parameters import LayoutParameters
-from evlayout_ros.tracker import Tracker
-from evlayout_ros.windowing import Windows, scene_motion
+from evlayout_ros.tracking.alignment import likeness
+from evlayout_ros.tracking.tracker import Tracker
 from evlayout_ros.wireframe import Tracked
 from evstream.algorithm import Algorithm
+from evstream.conditioning.thinning import Run
 from evstream.events import Events, Size
+from evstream.geometry.lens import Lens, spans_within
+from evstream.geometry.motion import Gyro
 from evstream.health import Health
-from evstream.lens import Lens, spans_within
-from evstream.motion import Gyro
 from evstream.samples import Calibration, Frame, Imu, Mounting, Sample
-from evstream.thinning import Run
 
 _RGB_STALE_US = 500_000
 _LONGEST_SKIP_US = 200_000  # However far behind a node is, a late layout is better than none.

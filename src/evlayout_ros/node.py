@@ -7,16 +7,16 @@ from typing import Any
 
 from cv_bridge import CvBridgeError
 
-from evlayout_ros.detector import load_detector
+from evlayout_ros.detection.detector import load_detector
 from evlayout_ros.estimator import Estimate, LayoutEstimator, compile_estimator
-from evlayout_ros.markers import marker_array
-from evlayout_ros.messages import layout_message
-from evlayout_ros.overlay import draw_on_rgb, draw_wireframe, is_useless, mark_degraded
+from evlayout_ros.output.markers import marker_array
+from evlayout_ros.output.messages import layout_message
+from evlayout_ros.output.overlay import draw_on_rgb, draw_wireframe, is_useless, mark_degraded
 from evlayout_ros.parameters import LayoutParameters
 from evnode.managed_node import POLL_SECONDS
 from evnode.perception_node import PerceptionNode
 from evstream.events import Events, Size
-from evstream.frames import TransformTree
+from evstream.geometry.frames import TransformTree
 from evstream.messages import topics
 from evstream.messages.common import nanoseconds
 from evstream.messages.sensors import calibration_from, frame_from

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evnode.parameters import PerceptionParameters, parameter, pose_in
-from evstream.frames import OPTICAL_TO_LINK
+from evstream.geometry.frames import OPTICAL_TO_LINK
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from evstream.conditioner import ALWAYS_LUX, FilterSettings
+from evstream.conditioning.conditioner import ALWAYS_LUX, FilterSettings
 from evstream.errors import InputError
-from evstream.frames import pose_of
+from evstream.geometry.frames import pose_of
 
 T = TypeVar("T")
 

@@ -14,17 +14,17 @@ from evnode.managed_node import POLL_SECONDS, ManagedNode
 from evnode.parameters import PerceptionParameters
 from evstream.algorithm import Algorithm
 from evstream.codecs.legacy import LEGACY_TYPES
-from evstream.conditioner import compile_filters
+from evstream.conditioning.conditioner import compile_filters
 from evstream.errors import InputError
 from evstream.events import SILENCE_US, Events, Size
-from evstream.frames import OPTICAL
+from evstream.geometry.frames import OPTICAL
 from evstream.health import ERROR, Health
 from evstream.messages import topics
 from evstream.messages.common import Topic, nanoseconds
 from evstream.messages.sensors import imu_from
 from evstream.messages.serialisation import compile_message, deserialise
-from evstream.packets import PacketStream, compile_decoders
 from evstream.samples import Illuminance, Sample
+from evstream.transport.stream_decoder import PacketStream, compile_decoders
 
 P = TypeVar("P", bound=PerceptionParameters)
 A = TypeVar("A", bound=Algorithm[Any])

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from evstream.conditioner import Conditioner, FilterSettings
+from evstream.conditioning.conditioner import Conditioner, FilterSettings
+from evstream.conditioning.thinning import Budget, Run
 from evstream.events import Events, Size
+from evstream.geometry.motion import ImuGate
 from evstream.health import Health
-from evstream.motion import ImuGate
 from evstream.samples import Illuminance, Imu, Sample
-from evstream.thinning import Budget, Run
 
 Result = TypeVar("Result")
 _STALE_LUX_US = 5_000_000

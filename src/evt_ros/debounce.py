@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evt_ros.labels import NONE, with_other_arm
-from evt_ros.tokens import Window
+from evt_ros.tokens.tokeniser import Window
 
 _CONFIRM_US = 330_000
 _RELEASE_US = 330_000

@@ -7,13 +7,13 @@ import numpy as np
 
 from evstream.errors import InputError
 from evstream.events import Size
-from evstream.learning.model_file import ModelFile
-from evstream.learning.runtime import load_graphs, loaded
+from evstream.inference.model_file import ModelFile
+from evstream.inference.runtime import load_graphs, loaded
 from evstream.settings import from_mapping
 from evt_ros.labels import NONE
 from evt_ros.network.shape import Shape
-from evt_ros.recent_times import RecentTimesSettings, RecentTimesTokeniser
-from evt_ros.tokens import Tokeniser, TokenSettings, Window
+from evt_ros.tokens.recent_times import RecentTimesSettings, RecentTimesTokeniser
+from evt_ros.tokens.tokeniser import Tokeniser, TokenSettings, Window
 
 TASK = "gestures"
 SHIPPED_MODEL = Path(__file__).with_name("gestures.evmodel")

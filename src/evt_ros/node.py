@@ -7,9 +7,9 @@ from evstream.events import Events, Size
 from evstream.messages import topics
 from evstream.picture import event_picture
 from evt_ros.labels import NONE
-from evt_ros.messages import gesture_message, scores_message
 from evt_ros.model import load_model
-from evt_ros.overlay import draw_gesture
+from evt_ros.output.messages import gesture_message, scores_message
+from evt_ros.output.overlay import draw_gesture
 from evt_ros.parameters import GestureParameters
 from evt_ros.recogniser import Reading, Recogniser, compile_recogniser
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evstream.algorithm import Algorithm
+from evstream.conditioning.thinning import Budget, Run
 from evstream.events import Events, Size
+from evstream.geometry.motion import TurnRate
 from evstream.health import ERROR, Health
-from evstream.motion import TurnRate
 from evstream.samples import Imu, Sample
-from evstream.thinning import Budget, Run
 from evt_ros.debounce import Debouncer, Gesture
 from evt_ros.labels import NONE
 from evt_ros.model import GestureModel
-from evt_ros.mounting import UprightView
 from evt_ros.parameters import GestureParameters
-from evt_ros.tokens import Window
+from evt_ros.tokens.tokeniser import Window
+from evt_ros.tokens.upright_view import UprightView
 
 _BUDGET = Budget(30_000, 12_000)  # In a period, a fast hand crosses about one pixel of the cut-out.
 _SETTLE_US = 250_000  # After a turn, until the trails have let go of it.

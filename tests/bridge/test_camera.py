@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from evbridge_ros.camera import Camera, find_camera
 from evbridge_ros.parameters import BridgeParameters
+from evbridge_ros.sources.camera import Camera, find_camera
 from evstream.codecs.evt3 import Evt3Decoder
 from evstream.codecs.evt3_encoder import Evt3Encoder, Piece
 from evstream.errors import InputError

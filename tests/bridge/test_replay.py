@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from evbridge_ros.parameters import BridgeParameters
-from evbridge_ros.replay import Replay
+from evbridge_ros.sources.replay import Replay
 from evstream.codecs.evt3_encoder import Piece
 from evstream.recordings import open_recording
 from support import SMALL, eventually, random_events, saved

@@ -9,11 +9,11 @@ import tty
 import numpy as np
 import pytest
 
-from evbridge_ros.fdilink import FdiLinkParser, reflected_crc
-from evbridge_ros.light_meters import IioMeter, ModbusMeter, with_modbus_crc
 from evbridge_ros.parameters import BridgeParameters
-from evbridge_ros.serial_imu import SerialImu
-from evstream.frames import turn
+from evbridge_ros.sources.fdilink import FdiLinkParser, reflected_crc
+from evbridge_ros.sources.light_meters import IioMeter, ModbusMeter, with_modbus_crc
+from evbridge_ros.sources.serial_imu import SerialImu
+from evstream.geometry.frames import turn
 from evstream.samples import Illuminance, Imu
 from support import cut_anywhere, eventually, shared
 

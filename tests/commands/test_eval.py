@@ -6,7 +6,7 @@ import pytest
 
 from evp.evaluation.gesture_scores import GestureLog
 from evstream.recordings.arrays import write_npz
-from evt_ros.label_files import Interval
+from evt_ros.evaluation.label_files import Interval
 from support import SMALL, assert_one_line_error, clip_of, evp, saved, shared
 
 

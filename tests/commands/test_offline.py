@@ -6,8 +6,8 @@ import cv2
 import pytest
 import yaml
 
-from evlayout_ros.detector import SHIPPED_MODEL as LAYOUT_MODEL
-from evp.parameter_files import resolved
+from evlayout_ros.detection.detector import SHIPPED_MODEL as LAYOUT_MODEL
+from evp.launching.parameter_files import resolved
 from evstream.errors import InputError
 from evstream.recordings import find_recordings, open_recording
 from evstream.samples import Annotation

@@ -6,9 +6,9 @@ import pytest
 
 from evstream.errors import InputError
 from evstream.events import Events
-from evt_ros import published_weights
 from evt_ros.model import load_model
 from evt_ros.recogniser import started_gestures
+from evt_ros.training import published_weights
 from support import SMALL, assert_one_line_error, evp, read_all, shared
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from evstream.errors import InputError
-from evt_ros.label_files import read_intervals
+from evt_ros.evaluation.label_files import read_intervals
 from support import shared
 
 CLEAN = [("right_hand_wave", 1_500_100, 4_000_100), ("none", 62_000_100, 63_250_100)]

@@ -3,17 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evstream import interference
-from evstream.chance import Chance
 from evstream.events import Events, Size
 from evstream.health import Health
 from evstream.recordings import find_recordings
 from evstream.samples import Imu
+from evstream.simulation import interference
+from evstream.simulation.rng import Chance
 from evt_ros.debounce import Debouncer
 from evt_ros.labels import GESTURES
 from evt_ros.recogniser import Recogniser, started_gestures
 from evt_ros.simulation.streams import excerpt
-from evt_ros.tokens import Window
+from evt_ros.tokens.tokeniser import Window
 from support import SMALL, clip_of, cut_anywhere, read_all, shared, wave_then_rest
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from evstream.events import Events, Size
-from evt_ros.mounting import UprightView
 from evt_ros.parameters import GestureParameters
-from evt_ros.tokens import Tokeniser, TokenSettings
+from evt_ros.tokens.tokeniser import Tokeniser, TokenSettings
+from evt_ros.tokens.upright_view import UprightView
 from support import SMALL, clip_of
 
 PAPER = TokenSettings(24_000, 12_000, 96_000, least_patches=1, most_tokens=999, focus=False, grid=(128, 128))

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 from evp.recipes import make_task, read_recipe
-from evstream.chance import Chance
 from evstream.events import Events, Size
-from evstream.learning.model_file import ModelFile
+from evstream.inference.model_file import ModelFile
+from evstream.simulation.rng import Chance
 from evt_ros.model import SHIPPED_MODEL, GestureModel, load_model
 from evt_ros.recogniser import started_gestures
 from evt_ros.simulation.gestures import wave
 from evt_ros.simulation.people import Act, random_clip
-from evt_ros.tokens import Tokeniser
+from evt_ros.tokens.tokeniser import Tokeniser
 from support import SMALL, assert_one_line_error, clip_of, evp, saved
 
 pytestmark = pytest.mark.usefixtures("torch")
@@ -140,7 +140,7 @@ def test_each_of_the_papers_recipes_learns_from_its_real_layout(recipe, write, c
 
 
 def test_the_paper_size_network_has_the_papers_cost():
-    from evstream.learning.export import flops, parameter_count
+    from evstream.training.export import flops, parameter_count
     from evt_ros.network.event_transformer import EventTransformer
     from evt_ros.training.batches import example_window
 
@@ -151,7 +151,7 @@ def test_the_paper_size_network_has_the_papers_cost():
 
 
 def test_training_the_gpu_path_and_onnx_compute_the_same(torch, gesture_model):
-    from evstream.learning.runtime import torch_graphs
+    from evstream.inference.runtime import torch_graphs
     from evt_ros.training.batches import unrolled
 
     network = make_task(*read_recipe("gestures", []), None, None).transformer
@@ -169,7 +169,7 @@ def test_training_the_gpu_path_and_onnx_compute_the_same(torch, gesture_model):
 
 
 def test_an_interrupted_run_resumes_but_not_with_another_recipe(tmp_path, capsys, monkeypatch):
-    from evstream.learning.trainer import Trainer
+    from evstream.training.trainer import Trainer
 
     descend, command = (
         Trainer.descend,

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from evlayout_ros import fields
-from evlayout_ros.metrics import LayoutScore
-from evlayout_ros.proposals import propose
-from evlayout_ros.representations import KINDS, Representation
+from evlayout_ros.detection import fields
+from evlayout_ros.detection.proposals import propose
+from evlayout_ros.detection.representations import KINDS, Representation
+from evlayout_ros.evaluation.average_precision import LayoutScore
 from evlayout_ros.simulation.camera import Camera, orientation
 from evlayout_ros.simulation.renderer import render
 from evlayout_ros.simulation.room import Light, Room, random_room
@@ -17,8 +17,8 @@ from evlayout_ros.simulation.view import View, _unhidden_parts
 from evlayout_ros.simulation.windows import random_views, random_window
 from evlayout_ros.training.targets import dense_targets
 from evlayout_ros.wireframe import Wireframe, end_distances
-from evstream.chance import Chance
 from evstream.events import Events, Size
+from evstream.simulation.rng import Chance
 from support import evp, json_lines, random_events, shared
 
 

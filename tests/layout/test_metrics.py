@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from evlayout_ros.label_files import ev_layout_record, read_index
-from evlayout_ros.metrics import LayoutScore
+from evlayout_ros.evaluation.average_precision import LayoutScore
+from evlayout_ros.evaluation.label_files import ev_layout_record, read_index
 from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Wireframe
 from evstream.events import Size
 

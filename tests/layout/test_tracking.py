@@ -5,28 +5,28 @@ import numpy as np
 import pytest
 
 from evlayout_ros.estimator import Estimate, LayoutEstimator
-from evlayout_ros.markers import marker_array
-from evlayout_ros.messages import METRIC, layout_message
-from evlayout_ros.metric import place
-from evlayout_ros.overlay import draw_on_rgb, is_useless
+from evlayout_ros.mapping.placement import place
+from evlayout_ros.output.markers import marker_array
+from evlayout_ros.output.messages import METRIC, layout_message
+from evlayout_ros.output.overlay import draw_on_rgb, is_useless
 from evlayout_ros.parameters import LayoutParameters
 from evlayout_ros.simulation.camera import Camera, orientation
 from evlayout_ros.simulation.room import random_room
 from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import View
-from evlayout_ros.tracker import Tracker
+from evlayout_ros.tracking.tracker import Tracker
 from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, LINE_KINDS, Tracked, Wireframe, end_distances
-from evstream import interference
-from evstream.chance import Chance
 from evstream.events import Events, Size
-from evstream.frames import turn
+from evstream.geometry.frames import turn
+from evstream.geometry.lens import Lens, pinhole
+from evstream.geometry.motion import Gyro
 from evstream.health import Health
-from evstream.lens import Lens, pinhole
 from evstream.messages import topics
 from evstream.messages.serialisation import deserialise
-from evstream.motion import Gyro
 from evstream.samples import Calibration, Frame, Imu, Mounting
+from evstream.simulation import interference
+from evstream.simulation.rng import Chance
 from support import as_message, assert_same, clip_of, cut_anywhere, random_events
 
 SIZE = Size(640, 360)

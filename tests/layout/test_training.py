@@ -5,15 +5,15 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from evlayout_ros.detector import SHIPPED_MODEL, load_detector
-from evlayout_ros.label_files import ev_layout_record
-from evlayout_ros.released_preprocessing import released_arrays
+from evlayout_ros.detection.detector import SHIPPED_MODEL, load_detector
+from evlayout_ros.detection.released_preprocessing import released_arrays
+from evlayout_ros.evaluation.label_files import ev_layout_record
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.windows import random_views, random_window
 from evlayout_ros.wireframe import LINE_KINDS
 from evp.recipes import make_task, read_recipe
-from evstream.chance import Chance
-from evstream.learning.model_file import ModelFile
+from evstream.inference.model_file import ModelFile
+from evstream.simulation.rng import Chance
 from support import assert_one_line_error, evp, saved
 
 pytestmark = pytest.mark.usefixtures("torch")
@@ -35,7 +35,7 @@ def test_etdf_is_the_divergence_of_two_poisson_processes(torch):
 
 @pytest.mark.parametrize("backbone", ["swin_unet", "vit", "tnt"])
 def test_each_backbone_learns_and_listens_to_the_etdf(backbone, torch, tmp_path):
-    from evstream.learning.trainer import Trainer
+    from evstream.training.trainer import Trainer
 
     records = [
         ev_layout_record(saved(tmp_path / f"{index}.npz", own.events, own.size).name, own.truth, own.size, {})
@@ -64,7 +64,7 @@ def test_each_backbone_learns_and_listens_to_the_etdf(backbone, torch, tmp_path)
 
 def test_the_paper_size_network_has_about_the_authors_cost(torch):
     from evlayout_ros.network.layout_network import LayoutNetwork
-    from evstream.learning.export import flops, parameter_count
+    from evstream.training.export import flops, parameter_count
 
     _, recipe = read_recipe("layout_paper", [])
     network = LayoutNetwork(recipe.network, recipe.preprocessing).eval()

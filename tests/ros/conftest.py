@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from evp.ros_graph import launched, private_listener
+from evp.launching.ros_graph import launched, private_listener
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import cv2
 import pytest
 
 from evp.benchmark.live import node_processes
-from evp.ros_graph import launch_command
+from evp.launching.ros_graph import launch_command
 from evstream.messages import topics
 from evstream.recordings import open_recording
 from ros_support import START_SECONDS, call, collect, says, stamps, started

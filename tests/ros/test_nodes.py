@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from evlayout_ros.detector import SHIPPED_MODEL as LAYOUT_MODEL
+from evlayout_ros.detection.detector import SHIPPED_MODEL as LAYOUT_MODEL
 from evstream.events import Events
-from evstream.learning.model_file import ModelFile
+from evstream.inference.model_file import ModelFile
 from evstream.messages import topics
 from evstream.messages.common import Topic
 from evstream.messages.serialisation import deserialise, serialise, typestore
-from evstream.packets import PacketStream
 from evstream.recordings import open_recording
 from evstream.recordings.bag_storage import BagStorage
+from evstream.transport.stream_decoder import PacketStream
 from evt_ros.model import SHIPPED_MODEL
 from ros_support import START_SECONDS, call, collect, executable, says, set_parameter, started
 from support import SMALL, VGA, assert_same, clip_of, packet_fields, random_events, shared

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from evstream import interference
-from evstream.chance import Chance
-from evstream.conditioner import Conditioner, FilterSettings
+from evstream.conditioning.conditioner import Conditioner, FilterSettings
 from evstream.events import Events
-from evstream.sensor import Pixels, Sensor
+from evstream.simulation import interference
+from evstream.simulation.rng import Chance
+from evstream.simulation.sensor import Pixels, Sensor
 from support import SMALL, assert_same, clip_of, cut_anywhere
 
 DURATION = 2_500_000

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from evstream.clock import Clock
+from evstream.conditioning.timeline import Steadier, Timeline
 from evstream.errors import InputError
 from evstream.events import SILENCE_US, Events, Size
 from evstream.messages.sensors import SensorMessages
-from evstream.packets import ForwardedStream, PacketStream
-from evstream.timeline import Steadier, Timeline
+from evstream.transport.clock import Clock
+from evstream.transport.stream_decoder import ForwardedStream, PacketStream
 from support import VGA, as_message, assert_same, cut_anywhere, packet_fields, random_events
 
 

@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evstream import interference
-from evstream.chance import Chance
 from evstream.codecs.evt3 import Evt3Decoder
 from evstream.codecs.evt3_encoder import Evt3Encoder, Piece
-from evstream.conditioner import Conditioner, FilterSettings
+from evstream.conditioning.conditioner import Conditioner, FilterSettings
+from evstream.conditioning.thinning import Budget
 from evstream.events import Events
-from evstream.packetiser import in_due_order
-from evstream.packets import PacketStream
 from evstream.samples import Illuminance
-from evstream.thinning import Budget
+from evstream.simulation import interference
+from evstream.simulation.rng import Chance
+from evstream.transport.packetiser import in_due_order
+from evstream.transport.stream_decoder import PacketStream
 from support import VGA, as_message, assert_same, cut_anywhere, packet_fields, random_events
 
 BUDGET = Budget(3000, 12_000)

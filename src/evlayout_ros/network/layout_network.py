@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from evlayout_ros import fields
+from evlayout_ros.detection import fields
+from evlayout_ros.detection.representations import PATCH, Representation
 from evlayout_ros.network.blocks import convolution
 from evlayout_ros.network.plain_backbones import TransformerInTransformer, VisionTransformer
 from evlayout_ros.network.relations import RelationBlock
 from evlayout_ros.network.shape import Shape
 from evlayout_ros.network.swin_unet import SwinUnet
-from evlayout_ros.representations import PATCH, Representation
 from evlayout_ros.wireframe import LINE_KINDS
 
 _BACKBONES = {"swin_unet": SwinUnet, "vit": VisionTransformer, "tnt": TransformerInTransformer}

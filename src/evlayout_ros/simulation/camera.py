@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from evstream.events import Size
-from evstream.frames import turn
+from evstream.geometry.frames import turn
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from evlayout_ros.simulation import fittings, furniture, openings
 from evlayout_ros.simulation.scene import Place, Scene
 from evlayout_ros.simulation.textures import Textures
-from evstream.chance import Chance
+from evstream.simulation.rng import Chance
 
 
 @dataclass(frozen=True)

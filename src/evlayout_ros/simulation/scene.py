@@ -8,7 +8,7 @@ import numpy as np
 
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.wireframe import LINE_KINDS
-from evstream.chance import Chance
+from evstream.simulation.rng import Chance
 
 Span = tuple[float, float]
 Point = tuple[float, float, float]

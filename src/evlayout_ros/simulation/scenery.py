@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from evlayout_ros.simulation.camera import orientation
-from evstream.chance import Chance
 from evstream.errors import InputError, one_line
 from evstream.events import Size
-from evstream.lens import Lens, pinhole
+from evstream.geometry.lens import Lens, pinhole
+from evstream.simulation.rng import Chance
 
 T = TypeVar("T")
 

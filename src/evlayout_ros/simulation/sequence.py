@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 
 from evlayout_ros.estimator import Estimate
-from evlayout_ros.metric import place
+from evlayout_ros.mapping.placement import place
 from evlayout_ros.simulation.camera import Camera, orientation
 from evlayout_ros.simulation.room import Room
 from evlayout_ros.simulation.sweep import Response, Sweep, picture_motion, working_camera
 from evlayout_ros.simulation.view import View
-from evstream.chance import Chance
 from evstream.events import Size
-from evstream.frames import OPTICAL_TO_LINK
-from evstream.lens import Lens, pinhole
+from evstream.geometry.frames import OPTICAL_TO_LINK
+from evstream.geometry.lens import Lens, pinhole
 from evstream.samples import Frame, Illuminance, Imu, Mounting, Sample
+from evstream.simulation.rng import Chance
 
 Path = Callable[[float], Camera]  # The camera at each second.
 MOTIONS = ("hand", "head", "robot")

@@ -2,7 +2,7 @@
 
 Over a few milliseconds, an edge fires events in proportion to its contrast and to how far it
 sweeps. Drawing events from that density needs one picture, where the pixel-exact
-`evstream.sensor` needs one per step of the sweep.
+`evstream.simulation.sensor` needs one per step of the sweep.
 """
 
 from __future__ import annotations
@@ -15,8 +15,8 @@ import numpy as np
 from numba import njit
 
 from evlayout_ros.simulation.camera import Camera
-from evstream.chance import Chance
 from evstream.events import Events, Size
+from evstream.simulation.rng import Chance
 
 _WORKING_PIXELS = 110_000
 _THRESHOLD = 0.2

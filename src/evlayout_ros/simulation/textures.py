@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from evlayout_ros.simulation.scenery import scenery_images
-from evstream.chance import Chance
+from evstream.simulation.rng import Chance
 
 SIDE = 128
 BLUR_LEVELS = 6

@@ -18,9 +18,9 @@ from evlayout_ros.simulation.camera import Camera, orientation
 from evlayout_ros.simulation.renderer import render
 from evlayout_ros.simulation.room import Room
 from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Tracked, Wireframe
-from evstream.chance import Chance
 from evstream.events import Size
-from evstream.lens import points_along, spans_within
+from evstream.geometry.lens import points_along, spans_within
+from evstream.simulation.rng import Chance
 
 _LEAST_UNCOVERED = 0.2
 _SHORTEST_LINE = 0.035  # Of the picture's side.

@@ -13,9 +13,9 @@ from evlayout_ros.simulation.sweep import Response, Sweep, picture_motion, worki
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import View, random_camera
 from evlayout_ros.wireframe import Wireframe
-from evstream.chance import Chance
 from evstream.events import Events, Size
-from evstream.frames import turn
+from evstream.geometry.frames import turn
+from evstream.simulation.rng import Chance
 
 WINDOW_US = 10_000
 _VIEW_SIZE = Size(705, 528)

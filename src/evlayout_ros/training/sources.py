@@ -10,20 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evlayout_ros import released_preprocessing
-from evlayout_ros.label_files import LabelledLayout, labels_beside, read_index
-from evlayout_ros.representations import PATCH, RELEASED, Representation
+from evlayout_ros.detection import released_preprocessing
+from evlayout_ros.detection.representations import PATCH, RELEASED, Representation
+from evlayout_ros.detection.windowing import Windows
+from evlayout_ros.evaluation.label_files import LabelledLayout, labels_beside, read_index
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.windows import LabelledWindow, random_views, random_window
-from evlayout_ros.windowing import Windows
 from evlayout_ros.wireframe import Wireframe
-from evstream.chance import Chance
+from evstream.conditioning.thinning import Run
 from evstream.errors import InputError
 from evstream.events import Events, Size
-from evstream.learning.pool import ScenePool
 from evstream.recordings import find_recordings, open_recording
 from evstream.recordings.recording import blaming
-from evstream.thinning import Run
+from evstream.simulation.rng import Chance
+from evstream.training.pool import ScenePool
 
 _VALIDATE_EVERY = 10
 

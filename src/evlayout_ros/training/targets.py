@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numba import njit
 
-from evlayout_ros import fields
-from evlayout_ros.metrics import LINE_THRESHOLDS, SCORING_SIDE
+from evlayout_ros.detection import fields
+from evlayout_ros.evaluation.average_precision import LINE_THRESHOLDS, SCORING_SIDE
 from evlayout_ros.wireframe import LINE_KINDS, Wireframe, end_distances
 
 FIELD_WEIGHT, OFFSET_WEIGHT = fields.CHANNELS, fields.CHANNELS + 1

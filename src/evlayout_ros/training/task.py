@@ -11,21 +11,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evlayout_ros import fields
-from evlayout_ros.detector import TASK, Detector
-from evlayout_ros.metrics import LayoutScore
+from evlayout_ros.detection import fields
+from evlayout_ros.detection.detector import TASK, Detector
+from evlayout_ros.detection.proposals import MAX_LINES, propose
+from evlayout_ros.detection.representations import PATCH, Representation
+from evlayout_ros.evaluation.average_precision import LayoutScore
 from evlayout_ros.network.layout_network import LayoutNetwork
 from evlayout_ros.network.shape import Shape
-from evlayout_ros.proposals import MAX_LINES, propose
-from evlayout_ros.representations import PATCH, Representation
 from evlayout_ros.training.sources import LabelledData, SimulatedRooms
 from evlayout_ros.training.targets import FIELD_WEIGHT, OFFSET_WEIGHT, dense_targets, line_targets
 from evlayout_ros.wireframe import LINE_KINDS, Wireframe
-from evstream.chance import Chance
 from evstream.events import Events, Size
-from evstream.learning.export import flops, onnx_graph, parameter_count, quantised, weight_arrays
-from evstream.learning.model_file import ModelFile
-from evstream.learning.schedule import Schedule
+from evstream.inference.model_file import ModelFile
+from evstream.simulation.rng import Chance
+from evstream.training.export import flops, onnx_graph, parameter_count, quantised, weight_arrays
+from evstream.training.schedule import Schedule
 
 _CALIBRATION_WINDOWS = 48
 _TRUE_LINES = 8  # Sometimes added to a window's proposals, of which there are none at first.

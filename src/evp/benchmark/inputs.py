@@ -8,8 +8,8 @@ from evlayout_ros.simulation.room import random_room
 from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import random_camera
-from evstream.chance import Chance
 from evstream.events import Events, Size
+from evstream.simulation.rng import Chance
 from evt_ros.simulation.benchmark import gesture_clips
 
 HD = Size(1280, 720)

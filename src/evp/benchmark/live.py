@@ -15,9 +15,9 @@ import numpy as np
 
 from evnode.process import settle
 from evp.benchmark.inputs import HD, SIZES, quiet, shaken_room
-from evp.ros_graph import Listener, launched, private_listener
+from evp.launching.ros_graph import Listener, launched, private_listener
 from evstream.events import Events
-from evstream.lens import pinhole
+from evstream.geometry.lens import pinhole
 from evstream.messages import topics
 from evstream.messages.serialisation import header_stamp
 from evstream.recordings.arrays import write_npz

@@ -6,21 +6,21 @@ from typing import Any
 
 import torch
 
-from evlayout_ros.detector import load_detector
+from evlayout_ros.detection.detector import load_detector
 from evlayout_ros.network.fusion import ETDF
 from evlayout_ros.network.layout_network import LayoutNetwork
 from evp.benchmark.inputs import HD, dense
 from evp.benchmark.timing import Row, median_seconds
 from evp.recipes import make_task, read_recipe
-from evstream.chance import Chance
-from evstream.learning.model_file import ModelFile
-from evstream.learning.trainer import Trainer
+from evstream.inference.model_file import ModelFile
 from evstream.recordings import Recording
+from evstream.simulation.rng import Chance
+from evstream.training.trainer import Trainer
 from evt_ros.labels import LABELS
 from evt_ros.model import SHIPPED_MODEL, GestureModel
 from evt_ros.network.event_transformer import EventTransformer
 from evt_ros.network.shape import Shape
-from evt_ros.tokens import TokenSettings, Window
+from evt_ros.tokens.tokeniser import TokenSettings, Window
 from evt_ros.training.batches import example_window, exported
 
 _EAGER = "paper size, eager PyTorch"

@@ -14,23 +14,23 @@ from typing import Any
 
 import numpy as np
 
-from evlayout_ros.detector import load_detector
+from evlayout_ros.detection.detector import load_detector
+from evlayout_ros.detection.proposals import propose
 from evlayout_ros.estimator import LayoutEstimator
-from evlayout_ros.proposals import propose
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.windows import random_views, random_window
-from evlayout_ros.tracker import Tracker
+from evlayout_ros.tracking.tracker import Tracker
 from evp.benchmark.inputs import HD, SIZES, Stream, dense, quiet, shaken_room
 from evp.benchmark.timing import Row, event_rate, median_seconds
-from evstream.chance import Chance
 from evstream.codecs.evt3 import Evt3Decoder
 from evstream.codecs.evt3_encoder import Evt3Encoder, Piece
-from evstream.conditioner import ALWAYS_LUX, Conditioner, FilterSettings
+from evstream.conditioning.conditioner import ALWAYS_LUX, Conditioner, FilterSettings
 from evstream.events import Events, Size
-from evstream.lens import Lens
+from evstream.geometry.lens import Lens
 from evstream.recordings import Recording, open_recording
 from evstream.recordings.arrays import write_npz
 from evstream.recordings.bag_writer import SensorBagWriter
+from evstream.simulation.rng import Chance
 from evt_ros.model import load_model
 from evt_ros.recogniser import Recogniser
 from evt_ros.simulation.benchmark import CLIP_SECONDS, gesture_clips

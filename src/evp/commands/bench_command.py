@@ -9,7 +9,7 @@ import cv2
 
 from evp import options as shared
 from evp.benchmark.timing import HEADINGS
-from evp.ros_graph import require_ros
+from evp.launching.ros_graph import require_ros
 from evstream.errors import InputError
 from evstream.extras import require
 from evstream.recordings import Recording, find_recordings, open_recording

@@ -14,13 +14,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from evbridge_ros.camera import find_camera
 from evbridge_ros.parameters import CAMERA, LEGACY, BridgeParameters
-from evlayout_ros.detector import SHIPPED_MODEL as LAYOUT_MODEL
-from evlayout_ros.detector import load_detector
-from evp.parameter_files import Settings, Values, resolved
+from evbridge_ros.sources.camera import find_camera
+from evlayout_ros.detection.detector import SHIPPED_MODEL as LAYOUT_MODEL
+from evlayout_ros.detection.detector import load_detector
+from evp.launching.parameter_files import Settings, Values, resolved
 from evstream.errors import InputError
-from evstream.learning.model_file import ModelFile
+from evstream.inference.model_file import ModelFile
 from evstream.outputs import refuse_existing
 from evstream.recordings import open_recording
 from evstream.resources import cache_folder
@@ -72,7 +72,7 @@ def _checked_source(bridge: BridgeParameters, use_sim_time: bool) -> BridgeParam
     if bridge.source in (CAMERA, LEGACY, "topics"):
         return bridge
     if bridge.source == "demo":
-        from evp.demo_scene import demo_bag
+        from evp.datasets.demo_scene import demo_bag
 
         bridge = replace(bridge, source=str(demo_bag()))
     recording = open_recording(Path(bridge.source).expanduser(), bridge.bag_topic)

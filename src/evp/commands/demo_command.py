@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from evp import cli
-from evp.demo_scene import demo_bag
-from evp.narration import Narrator
-from evp.ros_graph import launched, private_listener, require_ros
-from evp.video import Video
+from evp.datasets.demo_scene import demo_bag
+from evp.launching.ros_graph import launched, private_listener, require_ros
+from evp.offline.narration import Narrator
+from evp.offline.video import Video
 from evstream.errors import InputError
 from evstream.messages import topics
 from evstream.messages.common import nanoseconds
 from evstream.outputs import refuse_existing
-from evt_ros.messages import STARTED
+from evt_ros.output.messages import STARTED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,9 +14,9 @@ from evp.evaluation.modes import Job, evaluate
 from evp.evaluation.report import report, sample_count, verdict
 from evp.evaluation.session import Outcome
 from evp.evaluation.summary import FIGURES, Requirement, Totals, changes, lookup, read_baseline, summarise, value_of
-from evp.offline import gesture_model, layout_detector, settings_from
+from evp.launching.ros_graph import require_ros
+from evp.offline.run import gesture_model, layout_detector, settings_from
 from evp.progress import Progress
-from evp.ros_graph import require_ros
 from evstream.errors import InputError
 from evstream.outputs import refuse_existing
 from evstream.recordings import find_recordings

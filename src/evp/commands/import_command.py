@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evstream.extras import require
 from evstream.outputs import new_output
-from evt_ros.published_weights import CHECKSUMS, LICENCE, download
+from evt_ros.training.published_weights import CHECKSUMS, LICENCE, download
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ import yaml
 from evp import options as shared
 from evstream.errors import InputError
 from evstream.events import Events
-from evstream.learning.model_file import ModelFile
+from evstream.inference.model_file import ModelFile
 from evstream.recordings import Recording, open_recording
 from evstream.samples import OTHER_SAMPLES, Calibration
 

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from evp.ros_graph import launch_command
+from evp.launching.ros_graph import launch_command
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

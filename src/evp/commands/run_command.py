@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from evp import options as shared
-from evp.narration import Narrator
-from evp.offline import OfflineRun, settings_from
-from evp.result_writers import VideoWriter, narrate, write_bag, write_json_lines
-from evp.video import Video
+from evp.offline.narration import Narrator
+from evp.offline.result_writers import VideoWriter, narrate, write_bag, write_json_lines
+from evp.offline.run import OfflineRun, settings_from
+from evp.offline.video import Video
 from evstream.errors import InputError
 from evstream.outputs import new_output
 from evstream.recordings import open_recording

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evlayout_ros.simulation.sequence import MOTIONS
 from evp import options as shared
-from evp import simulated_sets
+from evp.datasets import simulated_sets
 from evstream.events import Size
 from evstream.outputs import new_output
 

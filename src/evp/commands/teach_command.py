@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from evp import options as shared
-from evp.parameter_files import resolved
+from evp.launching.parameter_files import resolved
 from evstream.errors import InputError
 from evstream.extras import require
-from evstream.learning.model_file import ModelFile
+from evstream.inference.model_file import ModelFile
 from evstream.outputs import new_output
 from evstream.recordings import Recording, find_recordings, open_recording
-from evt_ros.label_files import tidy_label
+from evt_ros.evaluation.label_files import tidy_label
 from evt_ros.model import SHIPPED_MODEL, TASK, GestureModel
 from evt_ros.parameters import GestureParameters
 from evt_ros.recogniser import started_gestures
@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     require("torch", "train"), require("onnx", "train")
-    from evstream.learning.trainer import Trainer
+    from evstream.training.trainer import Trainer
     from evt_ros.training.teaching import TeachingTask, lesson_from
 
     label, settings = tidy_label(options.label), resolved(options.params_file).gesture

@@ -8,13 +8,13 @@ from pathlib import Path
 import cv2
 import yaml
 
-from evlayout_ros.detector import TASK as LAYOUT
+from evlayout_ros.detection.detector import TASK as LAYOUT
 from evlayout_ros.network.shape import Shape
 from evp import options as shared
 from evp.recipes import make_task, read_recipe
 from evstream.errors import InputError, one_line
 from evstream.extras import require
-from evstream.learning.model_file import ModelFile
+from evstream.inference.model_file import ModelFile
 from evstream.outputs import new_output, refuse_existing
 from evt_ros.model import TASK as GESTURES
 
@@ -42,8 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> None:
     torch, _ = require("torch", "train"), require("onnx", "train")
-    from evstream.learning.export import load_weights
-    from evstream.learning.trainer import Trainer
+    from evstream.training.export import load_weights
+    from evstream.training.trainer import Trainer
 
     refuse_existing(options.out)
     options.out.parent.mkdir(parents=True, exist_ok=True)

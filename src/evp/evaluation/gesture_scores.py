@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evt_ros.label_files import Interval
+from evt_ros.evaluation.label_files import Interval
 from evt_ros.labels import NONE
 
 _EARLY_US, _LATE_US = (300_000, 500_000)  # A start counts for a label from this much before it to this much after.

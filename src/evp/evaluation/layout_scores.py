@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evlayout_ros.metrics import JUNCTION_THRESHOLDS, LINE_THRESHOLDS, SCORING_SIDE, LayoutScore
+from evlayout_ros.evaluation.average_precision import JUNCTION_THRESHOLDS, LINE_THRESHOLDS, SCORING_SIDE, LayoutScore
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS, Tracked, Wireframe, end_distances
 from evp.evaluation.gesture_scores import rate, spread
 from evp.evaluation.truth import TrueLayout

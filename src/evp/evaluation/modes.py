@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from evlayout_ros.estimator import Estimate, LayoutEstimator
-from evlayout_ros.label_files import LabelledLayout
+from evlayout_ros.evaluation.label_files import LabelledLayout
 from evp.evaluation.layout_scores import Found
 from evp.evaluation.session import Outcome, Session
 from evp.evaluation.truth import Truth
-from evp.offline import OfflineRun, gesture_model
-from evp.parameter_files import Settings
+from evp.launching.parameter_files import Settings
+from evp.launching.ros_graph import launched, private_listener
+from evp.offline.run import OfflineRun, gesture_model
 from evp.progress import Ticker
-from evp.ros_graph import launched, private_listener
 from evstream.errors import InputError
 from evstream.events import Events
 from evstream.health import Health

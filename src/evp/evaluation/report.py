@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evlayout_ros.metrics import LINE_THRESHOLDS
+from evlayout_ros.evaluation.average_precision import LINE_THRESHOLDS
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS
 from evp.evaluation import charts
 from evp.evaluation.markup import Markup, table, tag

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evlayout_ros.messages import wireframe_from
+from evlayout_ros.output.messages import wireframe_from
 from evlayout_ros.wireframe import Tracked
 from evp.evaluation.gesture_scores import Detection, GestureLog, GestureTally, Mistake
 from evp.evaluation.layout_scores import BadLayout, Found, LayoutLog, LayoutTally
@@ -17,8 +17,8 @@ from evp.evaluation.truth import WHOLE, TrueLayout, Truth
 from evstream.events import Events, Size
 from evstream.recordings import Recording
 from evstream.samples import OTHER_SAMPLES, Annotation, Illuminance, Imu, Sample
-from evt_ros.label_files import Interval
-from evt_ros.messages import STARTED
+from evt_ros.evaluation.label_files import Interval
+from evt_ros.output.messages import STARTED
 
 
 @dataclass

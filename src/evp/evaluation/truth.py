@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from evlayout_ros.label_files import LabelledLayout, labels_beside
-from evlayout_ros.messages import wireframe_from
+from evlayout_ros.evaluation.label_files import LabelledLayout, labels_beside
+from evlayout_ros.output.messages import wireframe_from
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS, Wireframe
 from evstream.messages import topics
 from evstream.recordings import Recording
 from evstream.samples import Annotation
-from evt_ros.label_files import Interval, read_intervals, tidy_label
+from evt_ros.evaluation.label_files import Interval, read_intervals, tidy_label
 from evt_ros.labels import GESTURES
-from evt_ros.messages import STARTED
+from evt_ros.output.messages import STARTED
 
 WHOLE = 1 << 62  # The end of a label that lasts as long as its recording.
 

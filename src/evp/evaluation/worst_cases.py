@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from evlayout_ros.overlay import draw_wireframe
+from evlayout_ros.output.overlay import draw_wireframe
 from evp.evaluation.layout_scores import WORST_CASES
 from evp.evaluation.markup import Markup, tag
 from evp.evaluation.session import Outcome

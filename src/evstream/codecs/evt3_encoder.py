@@ -19,9 +19,9 @@ from evstream.codecs.evt3 import (
     next_high,
     next_time_high,
 )
+from evstream.conditioning.timeline import JITTER_US
 from evstream.events import Events
 from evstream.samples import Trigger
-from evstream.timeline import JITTER_US
 
 _UNSET = np.iinfo(np.int64).min
 _LONGEST_STEP = 24  # Of TIME_HIGH, about 0.1 s: a silence still shows that time passes.

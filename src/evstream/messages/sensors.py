@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from evstream import frames
 from evstream.codecs.evt3_encoder import Piece
 from evstream.events import Size
+from evstream.geometry import frames
 from evstream.messages import topics
 from evstream.messages.common import Fields, Topic, header, xyz
 from evstream.samples import Calibration, Frame, Illuminance, Imu, Mounting

@@ -11,7 +11,7 @@ from evstream.codecs.libcaer import decode_libcaer
 from evstream.errors import InputError, one_line
 from evstream.events import Events, Size
 from evstream.extras import require
-from evstream.inivation import BUILT_IN_IMU, imu_samples
+from evstream.geometry.inivation import BUILT_IN_IMU, imu_samples
 from evstream.recordings.columns import Unwrapper
 from evstream.recordings.headers import header_lines
 from evstream.recordings.recording import CHUNK_EVENTS, Recording

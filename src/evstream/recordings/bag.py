@@ -11,16 +11,16 @@ from evstream.codecs.evt3_encoder import Piece
 from evstream.codecs.legacy import LEGACY_TYPES, decode_legacy
 from evstream.errors import InputError
 from evstream.events import Size
-from evstream.frames import TransformTree
+from evstream.geometry.frames import TransformTree
 from evstream.messages import topics
 from evstream.messages.common import nanoseconds
 from evstream.messages.sensors import Reading, calibration_from, frame_from, imu_from
 from evstream.messages.serialisation import deserialise
-from evstream.packetiser import Packetiser
-from evstream.packets import ForwardedStream, PacketStream
 from evstream.recordings.bag_storage import BagStorage
 from evstream.recordings.recording import Recording, blaming
 from evstream.samples import Annotation, Frame, Illuminance, Mounting, Sample
+from evstream.transport.packetiser import Packetiser
+from evstream.transport.stream_decoder import ForwardedStream, PacketStream
 
 _PACKET_TYPES = (topics.EVENTS.type, "event_array_msgs/msg/EventArray")
 _COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"

@@ -14,8 +14,8 @@ from evstream.messages.common import Fields, Topic, nanoseconds, time_fields
 from evstream.messages.sensors import Reading, SensorMessages
 from evstream.messages.serialisation import serialise, typestore
 from evstream.outputs import refuse_existing
-from evstream.packetiser import Packetiser, due_time
 from evstream.samples import Annotation, Sample
+from evstream.transport.packetiser import Packetiser, due_time
 
 _NEVER = QosTime(9223372036, 854775807)
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from evstream.conditioning.timeline import Steadier
 from evstream.errors import InputError, one_line
 from evstream.events import Events, Size
 from evstream.messages.sensors import Reading
-from evstream.packetiser import Packetiser
 from evstream.samples import Sample
-from evstream.timeline import Steadier
+from evstream.transport.packetiser import Packetiser
 
 CHUNK_EVENTS = 1 << 16
 MAX_GAP_US = 3_600_000_000

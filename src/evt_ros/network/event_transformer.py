@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from evstream.events import Size
 from evt_ros.network.attention import Attention
 from evt_ros.network.shape import Shape
-from evt_ros.tokens import TokenSettings
+from evt_ros.tokens.tokeniser import TokenSettings
 
 _CONTEXT_WIDTH = 32
 _RETENTION = (0.3, 0.95)  # Per window, from the first latent vector to the last.

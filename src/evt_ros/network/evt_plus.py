@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from evt_ros.network.attention import Attention
 from evt_ros.network.shape import Shape
-from evt_ros.recent_times import RecentTimesSettings
+from evt_ros.tokens.recent_times import RecentTimesSettings
 
 
 class PostNormBlock(nn.Module):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evstream import interference
-from evstream.chance import Chance
 from evstream.events import Size
+from evstream.simulation import interference
+from evstream.simulation.rng import Chance
 from evt_ros.labels import GESTURES
 from evt_ros.model import GestureModel
 from evt_ros.recogniser import started_gestures

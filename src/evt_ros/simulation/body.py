@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evstream.chance import Chance
+from evstream.simulation.rng import Chance
 from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arm, Arms, Mover, unit, vectors
 
 

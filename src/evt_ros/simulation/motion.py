@@ -12,7 +12,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evstream.chance import Chance
+from evstream.simulation.rng import Chance
 
 Vector = np.ndarray | tuple[float, float, float]  # One, or one per time.
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from evstream.chance import Chance
+from evstream.simulation.rng import Chance
 from evt_ros.simulation.body import Limb
 
 _PATTERN_SIDE = 128

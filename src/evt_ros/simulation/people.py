@@ -8,9 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from evstream.chance import Chance
 from evstream.events import Events, Size
-from evstream.sensor import Pixels, Sensor
+from evstream.simulation.rng import Chance
+from evstream.simulation.sensor import Pixels, Sensor
 from evt_ros.labels import NONE
 from evt_ros.simulation import everyday
 from evt_ros.simulation.body import Body

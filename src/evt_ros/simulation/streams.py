@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from evstream import interference
-from evstream.chance import Chance
+from evstream.conditioning.filters import BackgroundFilter
 from evstream.events import Events
-from evstream.filters import BackgroundFilter
+from evstream.simulation import interference
+from evstream.simulation.rng import Chance
 from evt_ros.labels import GESTURES, NONE, mirrored
 from evt_ros.simulation import everyday
 from evt_ros.simulation.people import Act, Clip, passing_clip, random_clip

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evstream.learning.export import flops, onnx_graph, parameter_count, quantised, weight_arrays
-from evstream.learning.model_file import ModelFile
+from evstream.inference.model_file import ModelFile
+from evstream.training.export import flops, onnx_graph, parameter_count, quantised, weight_arrays
 from evt_ros.model import TASK
 from evt_ros.network.event_transformer import EventTransformer
 from evt_ros.network.shape import Shape
-from evt_ros.recent_times import RecentTimesSettings
-from evt_ros.tokens import TokenSettings, Window
+from evt_ros.tokens.recent_times import RecentTimesSettings
+from evt_ros.tokens.tokeniser import TokenSettings, Window
 
 
 def unrolled(network: EventTransformer, sequences: Sequence[Sequence[Window]], state: Tensor) -> Tensor:

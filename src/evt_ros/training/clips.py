@@ -11,16 +11,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evstream.chance import Chance
 from evstream.errors import InputError
 from evstream.events import Events
-from evstream.learning.model_file import ModelFile
-from evstream.learning.schedule import Schedule
+from evstream.inference.model_file import ModelFile
+from evstream.simulation.rng import Chance
+from evstream.training.schedule import Schedule
 from evt_ros.model import GestureModel
 from evt_ros.network.event_transformer import EventTransformer
 from evt_ros.network.shape import Shape
 from evt_ros.simulation.streams import excerpt
-from evt_ros.tokens import Tokeniser, TokenSettings, Window
+from evt_ros.tokens.tokeniser import Tokeniser, TokenSettings, Window
 from evt_ros.training.batches import exported, unrolled
 from evt_ros.training.datasets import TEST, TRAIN, VALIDATION, Item, read_dataset
 

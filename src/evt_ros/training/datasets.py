@@ -18,7 +18,7 @@ from evstream.recordings import open_recording
 from evstream.recordings.recording import blaming
 from evstream.resources import cache_folder
 from evstream.tables import Table, number
-from evt_ros.label_files import read_intervals
+from evt_ros.evaluation.label_files import read_intervals
 from evt_ros.labels import GESTURES, LABELS
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"

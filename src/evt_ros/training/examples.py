@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evstream.chance import Chance
-from evstream.conditioner import Conditioner, FilterSettings
+from evstream.conditioning.conditioner import Conditioner, FilterSettings
 from evstream.events import Events, Size
+from evstream.simulation.rng import Chance
 from evt_ros.labels import LABELS, NONE
 from evt_ros.simulation.people import FRAME_US, Clip
 from evt_ros.simulation.streams import as_recorded, excerpt, mirror_image
-from evt_ros.tokens import Tokeniser, TokenSettings, Window
+from evt_ros.tokens.tokeniser import Tokeniser, TokenSettings, Window
 
 _SETTLE_SECONDS = 0.25  # How long after a change the old answer is still fair.
 _EVIDENCE_SECONDS = 0.45  # How long a gesture takes to become certain.

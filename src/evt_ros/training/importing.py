@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from evstream.errors import InputError
-from evstream.learning.model_file import ModelFile
+from evstream.inference.model_file import ModelFile
 from evstream.recordings.recording import blaming
 from evt_ros.labels import LABELS
 from evt_ros.network.evt_plus import EvtPlus
 from evt_ros.network.shape import Shape
-from evt_ros.published_weights import LICENCE
-from evt_ros.recent_times import RecentTimesSettings
+from evt_ros.tokens.recent_times import RecentTimesSettings
 from evt_ros.training.batches import exported
+from evt_ros.training.published_weights import LICENCE
 
 _LAYERS = {
     "project": "projection_events.seq_init.0",

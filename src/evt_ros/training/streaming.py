@@ -9,17 +9,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from evstream.chance import Chance
-from evstream.learning.model_file import ModelFile
-from evstream.learning.pool import ScenePool
-from evstream.learning.schedule import Schedule
+from evstream.inference.model_file import ModelFile
+from evstream.simulation.rng import Chance
+from evstream.training.pool import ScenePool
+from evstream.training.schedule import Schedule
 from evt_ros.labels import LABELS
 from evt_ros.model import GestureModel
 from evt_ros.network.event_transformer import EventTransformer
 from evt_ros.network.shape import Shape
 from evt_ros.simulation.benchmark import clip_accuracy
 from evt_ros.simulation.streams import random_stream
-from evt_ros.tokens import TokenSettings
+from evt_ros.tokens.tokeniser import TokenSettings
 from evt_ros.training.batches import exported, unrolled
 from evt_ros.training.examples import Example, example_from
 

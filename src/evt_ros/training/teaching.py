@@ -15,23 +15,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from evstream.chance import Chance
 from evstream.errors import InputError
 from evstream.events import Events, Size
-from evstream.learning.export import load_weights
-from evstream.learning.model_file import ModelFile
-from evstream.learning.pool import ScenePool
-from evstream.learning.schedule import Schedule
+from evstream.inference.model_file import ModelFile
 from evstream.recordings import Recording
 from evstream.settings import from_mapping
+from evstream.simulation.rng import Chance
+from evstream.training.export import load_weights
+from evstream.training.pool import ScenePool
+from evstream.training.schedule import Schedule
 from evt_ros.labels import NONE
-from evt_ros.mounting import UprightView
 from evt_ros.network.event_transformer import EventTransformer
 from evt_ros.network.shape import Shape
 from evt_ros.parameters import GestureParameters
 from evt_ros.simulation.people import Act, Clip
 from evt_ros.simulation.streams import excerpt, random_stream
-from evt_ros.tokens import TokenSettings, focus_cell
+from evt_ros.tokens.tokeniser import TokenSettings, focus_cell
+from evt_ros.tokens.upright_view import UprightView
 from evt_ros.training.batches import exported, unrolled
 from evt_ros.training.examples import filmed
 

@@ -1,0 +1,1 @@
+"""What the bridge reads: recordings, cameras, other drivers' topics and serial sensors."""

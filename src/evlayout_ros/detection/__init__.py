@@ -1,0 +1,1 @@
+"""From a window of events to candidate lines and junctions."""

@@ -1,0 +1,1 @@
+"""Layout labels, and scoring against them."""

@@ -1,0 +1,1 @@
+"""A layout as messages, markers and pictures."""

@@ -1,0 +1,1 @@
+"""Lines and junctions over time."""

@@ -1,0 +1,1 @@
+"""Parameter files, and starting and following a launch."""

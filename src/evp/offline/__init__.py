@@ -1,0 +1,1 @@
+"""The nodes' algorithms over a recording, without ROS."""

@@ -1,0 +1,1 @@
+"""Frames, lenses, and what an IMU says about the camera."""

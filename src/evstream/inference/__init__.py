@@ -1,0 +1,1 @@
+"""Model files, and running their graphs. Nothing here imports torch on a CPU."""

@@ -1,0 +1,1 @@
+"""The simulated sensor and its noise."""

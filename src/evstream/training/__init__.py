@@ -1,0 +1,1 @@
+"""The trainer and the exporter that every task shares."""

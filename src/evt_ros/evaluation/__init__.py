@@ -1,0 +1,1 @@
+"""Gesture labels, and scoring against them."""

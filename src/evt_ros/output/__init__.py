@@ -1,0 +1,1 @@
+"""Gestures as messages and pictures."""
