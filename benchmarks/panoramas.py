@@ -20,19 +20,19 @@ from evlayout_ros.simulation.scenery import panorama_view, read_panorama
 from evstream.events import Size
 from evstream.outputs import new_output
 from evstream.simulation import interference
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.simulation.sensor import Pixels, Sensor
 
 SIZE, FRAME_US, FRAMES = Size(480, 270), 2000, 80
 
 
 def look(panorama: np.ndarray, yaw: float) -> np.ndarray:
-    chance, steps = Chance("panorama"), range(-FRAMES, 1)
+    rng, steps = Rng("panorama"), range(-FRAMES, 1)
     frames = np.stack([panorama_view(panorama, SIZE, 270.0, yaw + 0.002 * step, 0.0013 * step) for step in steps])
-    events = Sensor(Pixels(threshold=0.12), frames[0], FRAME_US, chance).watch(frames[1:])
+    events = Sensor(Pixels(threshold=0.12), frames[0], FRAME_US, rng).watch(frames[1:])
     estimator = LayoutEstimator(load_detector(), SIZE)
     estimates = (
-        estimator.take(interference.mixed(events, interference.background_noise(SIZE, FRAMES * FRAME_US, 1, chance)))
+        estimator.take(interference.mixed(events, interference.background_noise(SIZE, FRAMES * FRAME_US, 1, rng)))
         + estimator.flush()
     )
     picture = cv2.cvtColor(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evstream.outputs import new_output
 from evstream.recordings.arrays import write_npz
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.simulation.gestures import wave
 from evt_ros.simulation.motion import Arms, Mover
 from evt_ros.simulation.people import Act, random_clip
@@ -27,9 +27,9 @@ def main(out: Path, lessons: int = 5, tests: int = 50) -> None:
         for folder, count in ((scratch / "lessons", lessons), (scratch / "test" / LABEL, tests)):
             folder.mkdir(parents=True)
             for index in range(count):
-                chance = Chance(folder.name, index)
+                rng = Rng(folder.name, index)
                 clip = as_recorded(
-                    random_clip([Act(LABEL, -1, perform=both_arms_wave)], 3.0, chance, like_dvs128=True), chance
+                    random_clip([Act(LABEL, -1, perform=both_arms_wave)], 3.0, rng, like_dvs128=True), rng
                 )
                 write_npz(folder / f"{index:02}.npz", [clip.events], clip.size)
 

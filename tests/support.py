@@ -16,7 +16,7 @@ from evstream.messages.sensors import SensorMessages
 from evstream.messages.serialisation import deserialise, serialise
 from evstream.recordings import open_recording
 from evstream.recordings.arrays import write_npz
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.transport.packetiser import Packetiser
 from evt_ros.labels import NONE
 from evt_ros.simulation import everyday
@@ -73,12 +73,12 @@ def as_message(fields, kind=topics.EVENTS.type):
 
 def clip_of(label, seconds=2.5, seed=0, size=SMALL):
     """Framed like DVS128 Gesture, and already under way."""
-    return random_clip([Act(label, -1)], seconds, Chance("test clip", seed), size, like_dvs128=True)
+    return random_clip([Act(label, -1)], seconds, Rng("test clip", seed), size, like_dvs128=True)
 
 
 def wave_then_rest():
     script = [Act("right_hand_wave", -1), Act(NONE, 2.2, perform=everyday.stand)]
-    return random_clip(script, 3.5, Chance("test clip", 0), like_dvs128=True)
+    return random_clip(script, 3.5, Rng("test clip", 0), like_dvs128=True)
 
 
 def evp(capsys, *arguments):

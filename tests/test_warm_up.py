@@ -15,7 +15,7 @@ from evstream.messages.serialisation import deserialise, serialise
 from evstream.messages.topics import EVENTS
 from evstream.samples import Illuminance
 from evstream.simulation import interference
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.transport.stream_decoder import PacketStream, compile_decoders
 from evt_ros.model import load_model
 from evt_ros.recogniser import Recogniser, compile_recogniser
@@ -27,8 +27,8 @@ def test_every_kernel_is_loaded_before_the_first_packet(node, tmp_path):
     events = interference.mixed(
         clip_of("arm_roll", 1, size=VGA).events,
         random_events(600_000, duration=100_000),
-        interference.hot_pixels(VGA, 1_000_000, 9, 500, Chance(0)),
-        interference.flicker(VGA, 1_000_000, 100, 1, Chance(0)),
+        interference.hot_pixels(VGA, 1_000_000, 9, 500, Rng(0)),
+        interference.flicker(VGA, 1_000_000, 100, 1, Rng(0)),
     )
     packets = [serialise(EVENTS.type, fields) for fields in packet_fields(events, VGA, most_bytes=100_000)]
     (tmp_path / "packets").write_bytes(pickle.dumps(packets))

@@ -9,7 +9,7 @@ from evlayout_ros.detection.detector import Detector
 from evlayout_ros.detection.windowing import Windows, scene_motion
 from evlayout_ros.mapping.placement import Placement, place
 from evlayout_ros.parameters import LayoutParameters
-from evlayout_ros.tracking.alignment import likeness
+from evlayout_ros.tracking.alignment import similarity
 from evlayout_ros.tracking.tracker import Tracker
 from evlayout_ros.wireframe import Tracked
 from evstream.algorithm import Algorithm
@@ -155,4 +155,4 @@ def compile_estimator() -> None:
     size, line = Size(64, 64), np.array([[(9.0, 9.0), (50.0, 9.0)]])
     scene_motion(Events.allocate(), size)
     spans_within(rays := Lens.assumed(size).rays(line), np.eye(3))
-    likeness(rays, rays, 1.0)
+    similarity(rays, rays, 1.0)

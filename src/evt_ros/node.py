@@ -11,7 +11,7 @@ from evt_ros.model import load_model
 from evt_ros.output.messages import gesture_message, scores_message
 from evt_ros.output.overlay import draw_gesture
 from evt_ros.parameters import GestureParameters
-from evt_ros.recogniser import Reading, Recogniser, compile_recogniser
+from evt_ros.recogniser import Recogniser, WindowResult, compile_recogniser
 
 _LABEL_SECONDS = 0.2
 
@@ -51,7 +51,7 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
             self._shown.append(events)
         super().on_events(events)
 
-    def publish(self, results: list[Reading]) -> None:
+    def publish(self, results: list[WindowResult]) -> None:
         for reading in results:
             assert self.algorithm
             clock, size = self.stream.clock, self.algorithm.size

@@ -23,7 +23,7 @@ _SETTLE_US = 250_000  # After a turn, until the trails have let go of it.
 
 
 @dataclass(frozen=True)
-class Reading:
+class WindowResult:
     """What one window showed."""
 
     window: Window
@@ -33,7 +33,7 @@ class Reading:
     label: str  # The gesture that is under way afterwards.
 
 
-class Recogniser(Algorithm[Reading]):
+class Recogniser(Algorithm[WindowResult]):
     def __init__(
         self, model: GestureModel, size: Size, settings: GestureParameters | None = None, first_id: int = 1
     ) -> None:
@@ -50,10 +50,10 @@ class Recogniser(Algorithm[Reading]):
     def due(self) -> int | None:
         return self._tokeniser.window_end
 
-    def _advance(self, run: Run) -> list[Reading]:
+    def _advance(self, run: Run) -> list[WindowResult]:
         return [self._read(window) for window in self._tokeniser.feed(self.view.events(run.events), run.until)]
 
-    def _finish(self) -> list[Reading]:
+    def _finish(self) -> list[WindowResult]:
         if (window := self._tokeniser.finish()) is None:
             return []
         self._tokeniser = self.model.tokeniser(self.view.size)
@@ -62,12 +62,12 @@ class Recogniser(Algorithm[Reading]):
             replace(reading, changes=reading.changes + self._on_sensor(self._debouncer.flush(window.end)), label=NONE)
         ]
 
-    def _note(self, sample: Sample) -> list[Reading]:
+    def _note(self, sample: Sample) -> list[WindowResult]:
         if isinstance(sample, Imu) and 0 < self.settings.max_turn_rate < self._turn_rate.update(sample):
             self._turning = range(self._turning.start if sample.t in self._turning else sample.t, sample.t + _SETTLE_US)
         return []
 
-    def _read(self, window: Window) -> Reading:
+    def _read(self, window: Window) -> WindowResult:
         if window.end in self._turning:
             window = replace(window, tokens=window.tokens[:0], positions=window.positions[:0], forget=True)
             self._suppressed += 1
@@ -77,7 +77,7 @@ class Recogniser(Algorithm[Reading]):
         scores, self._memory, attention = self.model.step(window, self._memory)
         changes = self._on_sensor(self._debouncer.update(window, scores, self.settings.threshold))
         current = self._debouncer.current
-        return Reading(window, scores, attention, changes, current.label if current else NONE)
+        return WindowResult(window, scores, attention, changes, current.label if current else NONE)
 
     def _on_sensor(self, gestures: list[Gesture]) -> list[Gesture]:
         return [replace(gesture, box=self.view.on_sensor(gesture.box)) for gesture in gestures]

@@ -8,7 +8,7 @@ from evstream.health import Health
 from evstream.recordings import find_recordings
 from evstream.samples import Imu
 from evstream.simulation import interference
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.debounce import Debouncer
 from evt_ros.labels import GESTURES
 from evt_ros.recogniser import Recogniser, started_gestures
@@ -79,11 +79,11 @@ def test_memory_forgets_an_unbroken_past(gesture_model):
 
 @pytest.mark.parametrize("hertz", [100, 120])
 def test_noise_hot_pixels_and_flicker_are_no_gesture(gesture_model, hertz):
-    chance, duration = Chance(hertz), 10_000_000
-    lamp = interference.flicker(SMALL, duration // 2, hertz, 10, chance)
+    rng, duration = Rng(hertz), 10_000_000
+    lamp = interference.flicker(SMALL, duration // 2, hertz, 10, rng)
     events = interference.mixed(
-        interference.background_noise(SMALL, duration, 2, chance),
-        interference.hot_pixels(SMALL, duration, 20, 1000, chance),
+        interference.background_noise(SMALL, duration, 2, rng),
+        interference.hot_pixels(SMALL, duration, 20, 1000, rng),
         replace(lamp, t=lamp.t + 3_000_000),
     )
     assert labels(gesture_model, events) == []

@@ -11,7 +11,7 @@ import pytest
 from evp.recipes import make_task, read_recipe
 from evstream.events import Events, Size
 from evstream.inference.model_file import ModelFile
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.model import SHIPPED_MODEL, GestureModel, load_model
 from evt_ros.recogniser import started_gestures
 from evt_ros.simulation.gestures import wave
@@ -216,7 +216,7 @@ def both_arms(seed):
     def perform(mover):
         return (wave(mover, left=True)[0],) * 2
 
-    return random_clip([Act("new", -1, perform=perform)], 2.5, Chance("both arms", seed), like_dvs128=True).events
+    return random_clip([Act("new", -1, perform=perform)], 2.5, Rng("both arms", seed), like_dvs128=True).events
 
 
 def test_teaching_adds_a_gesture_and_keeps_the_old_ones(tmp_path, capsys, monkeypatch):

@@ -7,7 +7,7 @@ from evlayout_ros.detection import fields
 from evlayout_ros.detection.proposals import propose
 from evlayout_ros.detection.representations import KINDS, Representation
 from evlayout_ros.evaluation.average_precision import LayoutScore
-from evlayout_ros.simulation.camera import Camera, orientation
+from evlayout_ros.simulation.camera import PinholeCamera, orientation
 from evlayout_ros.simulation.renderer import render
 from evlayout_ros.simulation.room import Light, Room, random_room
 from evlayout_ros.simulation.scene import OPENING, Material, Place, Scene
@@ -18,7 +18,7 @@ from evlayout_ros.simulation.windows import random_views, random_window
 from evlayout_ros.training.targets import dense_targets
 from evlayout_ros.wireframe import Wireframe, end_distances
 from evstream.events import Events, Size
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from support import evp, json_lines, random_events, shared
 
 
@@ -61,8 +61,8 @@ def test_a_wall_cuts_the_lines_behind_it():
 
 
 def test_labels_lie_on_the_rendered_edges():
-    room = random_room(Chance("demo room", 11), Textures(), furnished=False)
-    camera = Camera(np.array([1, 1, 1.4]), orientation(0.7, 0), Size(640, 480), 1.4)
+    room = random_room(Rng("demo room", 11), Textures(), furnished=False)
+    camera = PinholeCamera(np.array([1, 1, 1.4]), orientation(0.7, 0), Size(640, 480), 1.4)
     view = View.of(room, camera)
     truth, slope = view.labels(camera).wireframe, np.hypot(*np.gradient(view.picture))
     middles = truth.lines.mean(1).astype(int)
@@ -72,14 +72,14 @@ def test_labels_lie_on_the_rendered_edges():
 
 
 def test_a_recessed_window_shows_through_its_wall_and_a_box_casts_a_shadow():
-    scene, wall = Scene(Chance(0), Textures(), 3), Place(2, -3, np.pi / 2)
+    scene, wall = Scene(Rng(0), Textures(), 3), Place(2, -3, np.pi / 2)
     scene.panel(wall, (0, 6), (0, 3), 0, Material(0))
     scene.panel(wall, (3.2, 4), (1, 2), 0, Material(0, shape=OPENING))
     scene.panel(wall, (3, 4.5), (0.8, 2.2), -0.2, Material(2, glows=True))
     scene.panel(wall, (2, 2.4), (1.7, 1.9), 0.5, Material(0))
     light = Light(np.array([[0.5, -0.8, 2.4, 0]]), np.array([1.0, 0, 0, 0]), 0.5, 0, 0.004, 0, 0)
     room = Room(np.zeros((3, 2)), 3, scene.faces(), light, *scene.labels(), Textures())
-    camera = Camera(np.array([0, 0, 1.5]), orientation(0, 0), Size(600, 300), np.pi / 2)
+    camera = PinholeCamera(np.array([0, 0, 1.5]), orientation(0, 0), Size(600, 300), np.pi / 2)
     glass, plaster, shadow = render(room, camera)[0][150, [210, 300, 420]]
     assert (glass, plaster, shadow) == pytest.approx((2, 0, -0.5), abs=0.03)
 
@@ -93,10 +93,10 @@ def test_scenery_that_is_held_out_is_not_trained_on():
 
 
 def test_the_shipped_model_on_rooms_that_it_has_not_seen(detector):
-    chance, score = Chance("test"), LayoutScore()
-    views = random_views(chance, Textures(held_out=True))
+    rng, score = Rng("test"), LayoutScore()
+    views = random_views(rng, Textures(held_out=True))
     for _ in range(60):
-        window = random_window(next(views), chance)
+        window = random_window(next(views), rng)
         score.add(detector(window.events, window.size), window.truth, window.size)
     assert score.summary()["sAP"] > 50 and score.summary()["jAP"] > 40
 

@@ -10,7 +10,7 @@ from evlayout_ros.output.markers import marker_array
 from evlayout_ros.output.messages import METRIC, layout_message
 from evlayout_ros.output.overlay import draw_on_rgb, is_useless
 from evlayout_ros.parameters import LayoutParameters
-from evlayout_ros.simulation.camera import Camera, orientation
+from evlayout_ros.simulation.camera import PinholeCamera, orientation
 from evlayout_ros.simulation.room import random_room
 from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
 from evlayout_ros.simulation.textures import Textures
@@ -26,19 +26,19 @@ from evstream.messages import topics
 from evstream.messages.serialisation import deserialise
 from evstream.samples import Calibration, Frame, Imu, Mounting
 from evstream.simulation import interference
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from support import as_message, assert_same, clip_of, cut_anywhere, random_events
 
 SIZE = Size(640, 360)
-ROOM = random_room(Chance("demo room", 11), Textures())
-CAMERA = Camera(np.array([1.2, 1.0, 1.4]), orientation(0.7, 0), SIZE, 1.3)
+ROOM = random_room(Rng("demo room", 11), Textures())
+CAMERA = PinholeCamera(np.array([1.2, 1.0, 1.4]), orientation(0.7, 0), SIZE, 1.3)
 LENS = Lens(pinhole(SIZE, CAMERA.focal_length))
 
 
 @cache
 def samples():
-    chance = Chance("tracking")
-    sequence = RoomSequence(ROOM, random_path(ROOM, CAMERA, "hand", 2.0, chance), Rig(), chance)
+    rng = Rng("tracking")
+    sequence = RoomSequence(ROOM, random_path(ROOM, CAMERA, "hand", 2.0, rng), Rig(), rng)
     return [sample for sample in (*sequence.setup(), *sequence.samples(0, 600_000)) if not isinstance(sample, Estimate)]
 
 
@@ -180,7 +180,7 @@ def test_the_layout_stays_through_noise_a_gesture_and_a_drifting_gyro(detector):
     run(estimator, samples())
     estimator.flush()
     person = clip_of("left_arm_clockwise", size=SIZE).events
-    still = interference.mixed(person, interference.background_noise(SIZE, 2_500_000, 1, Chance(0)))
+    still = interference.mixed(person, interference.background_noise(SIZE, 2_500_000, 1, Rng(0)))
     stream = [
         sample
         for part in cut_anywhere(replace(still, t=still.t + 10**6), 400)
@@ -205,14 +205,14 @@ def test_a_bare_corner_is_looked_at_only_while_a_gyro_shows_a_turn(detector):
 
 @pytest.mark.parametrize("hertz", [0.1, 5, 40])
 def test_noise_alone_gives_no_lines(detector, hertz):
-    chance = Chance(hertz)
+    rng = Rng(hertz)
     faults = (
-        interference.hot_pixels(SIZE, 500_000, 20, 1000, chance),
-        interference.flicker(SIZE, 500_000, 100, hertz, chance),
+        interference.hot_pixels(SIZE, 500_000, 20, 1000, rng),
+        interference.flicker(SIZE, 500_000, 100, hertz, rng),
     )
     estimates = run(
         LayoutEstimator(detector, SIZE),
-        [interference.mixed(interference.background_noise(SIZE, 500_000, hertz, chance), *faults)],
+        [interference.mixed(interference.background_noise(SIZE, 500_000, hertz, rng), *faults)],
     )
     assert len(estimates) >= 14 and not any(len(estimate.tracked.line_ids) for estimate in estimates)
 

@@ -13,24 +13,24 @@ from evlayout_ros.simulation.windows import random_views, random_window
 from evlayout_ros.wireframe import LINE_KINDS
 from evp.recipes import make_task, read_recipe
 from evstream.inference.model_file import ModelFile
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from support import assert_one_line_error, evp, saved
 
 pytestmark = pytest.mark.usefixtures("torch")
 
 
 def windows(count):
-    chance = Chance("labelled")
-    return [random_window(view, chance) for view in islice(random_views(chance, Textures()), count)]
+    rng = Rng("labelled")
+    return [random_window(view, rng) for view in islice(random_views(rng, Textures()), count)]
 
 
 def test_etdf_is_the_divergence_of_two_poisson_processes(torch):
     from evlayout_ros.network.fusion import ETDF
 
     early, late = [4.0, 1.0], [1.0, 2.0]
-    likeness = ETDF()(torch.tensor([[early, early, late]]))[0]
+    similarity = ETDF()(torch.tensor([[early, early, late]]))[0]
     divergence = sum(a * np.log(a / b) - a + b for a, b in zip(early, late, strict=True))
-    assert likeness[0].tolist() == pytest.approx([1, 1, 1 / (1 + divergence)], abs=1e-5)
+    assert similarity[0].tolist() == pytest.approx([1, 1, 1 / (1 + divergence)], abs=1e-5)
 
 
 @pytest.mark.parametrize("backbone", ["swin_unet", "vit", "tnt"])
@@ -51,7 +51,7 @@ def test_each_backbone_learns_and_listens_to_the_etdf(backbone, torch, tmp_path)
         "schedule.learning_rate=0.01",
     ]
     task = make_task(*read_recipe("layout", changes), tmp_path, None)
-    trainer, batches, losses = Trainer(task, "cpu"), task.losses(Chance(0), torch.device("cpu")), []
+    trainer, batches, losses = Trainer(task, "cpu"), task.losses(Rng(0), torch.device("cpu")), []
     for step in range(50):
         parts = next(batches)
         losses.append((parts["lines"] + parts["junctions"]).item())

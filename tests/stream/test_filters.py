@@ -4,7 +4,7 @@ import pytest
 from evstream.conditioning.conditioner import Conditioner, FilterSettings
 from evstream.events import Events
 from evstream.simulation import interference
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.simulation.sensor import Pixels, Sensor
 from support import SMALL, assert_same, clip_of, cut_anywhere
 
@@ -30,7 +30,7 @@ def lamp(hertz):
     """The pixel-exact sensor, under a lamp whose reach fades across the picture."""
     reach = np.clip(np.linspace(0.5, -0.3, 128), 0, None)[:, None] * np.ones(128)
     frames = (reach * np.sin(2 * np.pi * hertz * step / 2000) for step in range(DURATION // 500))
-    sensor = Sensor(Pixels(response_us=500), next(frames), 500, Chance("lamp"))
+    sensor = Sensor(Pixels(response_us=500), next(frames), 500, Rng("lamp"))
     return Events.join([sensor.watch(frame[None].astype(np.float32)) for frame in frames])
 
 
@@ -44,14 +44,14 @@ def test_flicker_goes_and_the_scene_stays(hertz):
 
 
 def test_hot_pixels_are_found_without_being_named():
-    scene, hot = (clip_of("hand_clapping").events, interference.hot_pixels(SMALL, DURATION, 20, 1000, Chance(1)))
+    scene, hot = (clip_of("hand_clapping").events, interference.hot_pixels(SMALL, DURATION, 20, 1000, Rng(1)))
     output, conditioner = filtered(interference.mixed(scene, hot))
     assert 17 <= conditioner.hot.hot_pixels <= 20
     assert kept_share(hot, output) < 0.1 and kept_share(scene, output) > 0.99
 
 
 def test_background_noise_is_removed_only_in_the_dark():
-    scene, noise = clip_of("arm_roll").events, interference.background_noise(SMALL, DURATION, 1, Chance(2))
+    scene, noise = clip_of("arm_roll").events, interference.background_noise(SMALL, DURATION, 1, Rng(2))
     events = interference.mixed(scene, noise)
     assert_same(filtered(events, lux=300)[0], events)
     dark = filtered(events, lux=10)[0]
@@ -59,10 +59,10 @@ def test_background_noise_is_removed_only_in_the_dark():
 
 
 def test_filters_do_not_depend_on_packet_cuts():
-    chance = Chance(3)
+    rng = Rng(3)
     faults = (
-        interference.hot_pixels(SMALL, DURATION, 9, 500, chance),
-        interference.flicker(SMALL, DURATION, 100, 3, chance),
+        interference.hot_pixels(SMALL, DURATION, 9, 500, rng),
+        interference.flicker(SMALL, DURATION, 100, 3, rng),
     )
     events = interference.mixed(clip_of("air_drums").events, *faults)
     whole = filtered(events, lux=5)[0]
@@ -73,9 +73,7 @@ def test_filters_do_not_depend_on_packet_cuts():
 def test_the_sensor_fires_once_per_threshold():
     frames = np.zeros((11, 4, 4), np.float32)
     frames[:, 1, 2], frames[:, 3, 0] = np.linspace(0, 2, 11), np.linspace(0, -1, 11)
-    events = Sensor(Pixels(0.2, mismatch=0, refractory_us=0, response_us=1), frames[0], 1000, Chance(0)).watch(
-        frames[1:]
-    )
+    events = Sensor(Pixels(0.2, mismatch=0, refractory_us=0, response_us=1), frames[0], 1000, Rng(0)).watch(frames[1:])
     assert (np.diff(events.t) >= 0).all()
     assert ((events.x == 2) & (events.y == 1) & (events.p == 1)).sum() in (9, 10)
     assert ((events.x == 0) & (events.y == 3) & (events.p == 0)).sum() in (4, 5)

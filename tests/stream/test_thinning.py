@@ -10,7 +10,7 @@ from evstream.conditioning.thinning import Budget
 from evstream.events import Events
 from evstream.samples import Illuminance
 from evstream.simulation import interference
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.transport.packetiser import in_due_order
 from evstream.transport.stream_decoder import PacketStream
 from support import VGA, as_message, assert_same, cut_anywhere, packet_fields, random_events
@@ -58,7 +58,7 @@ def test_a_very_dense_stream_is_thinned_even_in_the_dark_wherever_it_is_cut():
 
 @pytest.mark.parametrize(("hertz_per_pixel", "is_filtered"), [(2, False), (30, True)])
 def test_only_a_lamp_that_dominates_a_very_dense_stream_stops_its_thinning(hertz_per_pixel, is_filtered):
-    lamp = interference.flicker(VGA, 350_000, 100, hertz_per_pixel, Chance(0))
+    lamp = interference.flicker(VGA, 350_000, 100, hertz_per_pixel, Rng(0))
     kept([interference.mixed(random_events(2_100_000, duration=350_000), lamp)], conditioner := thinner())
     assert (bool(conditioner.flicker.hertz), conditioner.thinner.is_thinning) == (is_filtered, not is_filtered)
 
@@ -96,7 +96,7 @@ def test_a_lamp_is_noticed_in_a_thinned_stream_and_an_uneven_polarity_is_not(bud
     conditioner = thinner(budget)
     kept([scene[:1_000_000]], conditioner)
     assert conditioner.thinner.is_thinning and not conditioner.flicker.is_suspected
-    lamp = interference.flicker(VGA, 500_000, hertz, 3, Chance(0))
+    lamp = interference.flicker(VGA, 500_000, hertz, 3, Rng(0))
     kept([interference.mixed(scene[1_000_000:], replace(lamp, t=lamp.t + 501_000))], conditioner)
     assert conditioner.flicker.hertz == hertz and not conditioner.thinner.is_thinning
 

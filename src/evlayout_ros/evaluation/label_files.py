@@ -11,7 +11,7 @@ import numpy as np
 from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, LINE_KINDS, Wireframe
 from evstream.errors import InputError
 from evstream.events import Size
-from evstream.recordings.recording import blaming
+from evstream.recordings.recording import error_context
 from evstream.tables import Table, heading, microseconds
 
 TIMES_TABLE = "times.csv"
@@ -42,7 +42,7 @@ def _load(path: Path) -> Any:
 
 def read_index(path: Path) -> dict[str, LabelledLayout]:
     """The labels in a JSON file, by the stem of the file that each is for. Other JSON gives none."""
-    with blaming(path):
+    with error_context(path):
         match _load(path):
             case {"shapes": list()} as record:
                 return {path.stem: _labelme(record)}

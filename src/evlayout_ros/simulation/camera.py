@@ -13,7 +13,7 @@ from evstream.geometry.frames import turn
 
 
 @dataclass(frozen=True)
-class Camera:
+class PinholeCamera:
     position: np.ndarray
     rotation: np.ndarray  # From the room's axes to the camera's.
     size: Size
@@ -29,11 +29,11 @@ class Camera:
         focal, (width, height) = self.focal_length, self.size
         return np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
 
-    def homography_to(self, other: Camera) -> np.ndarray:
+    def homography_to(self, other: PinholeCamera) -> np.ndarray:
         """Maps our pixels to those of a camera in the same place."""
         return other.matrix @ other.rotation @ self.rotation.T @ np.linalg.inv(self.matrix)
 
-    def reprojected(self, picture: np.ndarray, source: Camera) -> np.ndarray:
+    def reprojected(self, picture: np.ndarray, source: PinholeCamera) -> np.ndarray:
         """What we see, taken from a wider `picture` that `source` made in the same place."""
         to_corner = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
         homography = np.linalg.inv(to_corner) @ self.homography_to(source) @ to_corner

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from evlayout_ros.simulation.camera import Camera, orientation
+from evlayout_ros.simulation.camera import PinholeCamera, orientation
 from evlayout_ros.simulation.raster import Scan, scan
 from evlayout_ros.simulation.room import Room
 from evstream.events import Size
@@ -16,7 +16,7 @@ _LAMP_SIZE, _LAMP_FIELD = Size(320, 320), 2.2
 _CONTACT_METRES = 0.3  # Things further in front of a wall do not darken it.
 
 
-def shadows(room: Room, view: Scan, camera: Camera) -> np.ndarray:
+def shadows(room: Room, view: Scan, camera: PinholeCamera) -> np.ndarray:
     """How much darker each pixel is, behind things as the first lamp sees them and close around them."""
     nearness = np.maximum(view.nearness[1::_STEP, 1::_STEP], 0.02)
     blur = camera.focal_length / _STEP * room.light.softness
@@ -35,10 +35,12 @@ def with_glare(picture: np.ndarray, share: float) -> np.ndarray:
     return np.log(brightness + cv2.resize(halo, picture.shape[::-1]))
 
 
-def _cast(room: Room, nearness: np.ndarray, camera: Camera) -> np.ndarray:
+def _cast(room: Room, nearness: np.ndarray, camera: PinholeCamera) -> np.ndarray:
     position = room.light.lamps[0, :3]
     x, y, z = camera.position + camera.rotation[2] / np.median(nearness) - position
-    lamp = Camera(position, orientation(math.atan2(y, x), math.atan2(z, math.hypot(x, y))), _LAMP_SIZE, _LAMP_FIELD)
+    lamp = PinholeCamera(
+        position, orientation(math.atan2(y, x), math.atan2(z, math.hypot(x, y))), _LAMP_SIZE, _LAMP_FIELD
+    )
     lit = scan(room.faces, room.textures, lamp)
     origin = lamp.matrix @ lamp.rotation @ (camera.position - position)
     return _hidden_from_lamp(nearness, camera.homography_to(lamp), origin, lit.seen, lit.matrices)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from evlayout_ros.simulation.camera import Camera
+from evlayout_ros.simulation.camera import PinholeCamera
 from evlayout_ros.simulation.scene import CUT_OUT, DISC, OPENING, Material
 from evlayout_ros.simulation.textures import SIDE, Textures
 
@@ -28,7 +28,7 @@ class Scan(NamedTuple):
     nearness: np.ndarray  # 1 / depth
 
 
-def scan(faces: np.ndarray, textures: Textures, camera: Camera) -> Scan:
+def scan(faces: np.ndarray, textures: Textures, camera: PinholeCamera) -> Scan:
     corners = (faces[:, :3] - camera.position) @ camera.rotation.T
     edges = (faces[:, 3:9].reshape(-1, 3) @ camera.rotation.T).reshape(-1, 2, 3)
     ahead = corners[:, 2] + edges[:, :, 2].clip(0).sum(1) > _NEAR

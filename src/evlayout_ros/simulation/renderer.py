@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from evlayout_ros.simulation import lighting
-from evlayout_ros.simulation.camera import Camera
+from evlayout_ros.simulation.camera import PinholeCamera
 from evlayout_ros.simulation.raster import Scan, column_of, scan
 from evlayout_ros.simulation.room import Room
 from evlayout_ros.simulation.textures import BLUR_LEVELS, SIDE, STEPS_PER_UNIT
@@ -20,7 +20,7 @@ _BRIGHTNESS, _TEXTURE, _CONTRAST, _REPEAT, _GLOWS, _FURNITURE, _SHADOW = map(
 _SHADOW_METRES = 0.35
 
 
-def render(room: Room, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+def render(room: Room, camera: PinholeCamera) -> tuple[np.ndarray, np.ndarray]:
     """The picture, and a mask of where it shows furniture."""
     view = scan(room.faces, room.textures, camera)
     picture = _shaded(room, view, camera)
@@ -31,7 +31,7 @@ def render(room: Room, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     return lighting.with_glare(picture, room.light.glare), (view.faces[:, _FURNITURE] > 0)[view.seen]
 
 
-def _reflection(room: Room, camera: Camera) -> np.ndarray:
+def _reflection(room: Room, camera: PinholeCamera) -> np.ndarray:
     """What a camera under the floor would see of all that stands above it."""
     flip, size = np.array([1, 1, -1]), Size(camera.size.width // 4, camera.size.height // 4)
     below = replace(camera, position=camera.position * flip, rotation=camera.rotation * flip, size=size)
@@ -40,7 +40,7 @@ def _reflection(room: Room, camera: Camera) -> np.ndarray:
     return cv2.resize(cv2.GaussianBlur(brightness * np.float32(room.light.gloss), (0, 0), 0.7, None, 1.5), camera.size)
 
 
-def _shaded(room: Room, view: Scan, camera: Camera) -> np.ndarray:
+def _shaded(room: Room, view: Scan, camera: PinholeCamera) -> np.ndarray:
     normals = np.cross(view.edges[:, 0], view.edges[:, 1])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     normals *= -np.sign((normals * view.corners).sum(1, keepdims=True))

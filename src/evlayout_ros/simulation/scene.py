@@ -8,7 +8,7 @@ import numpy as np
 
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.wireframe import LINE_KINDS
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 
 Span = tuple[float, float]
 Point = tuple[float, float, float]
@@ -45,27 +45,27 @@ class Place(NamedTuple):
 
 
 class Scene:
-    def __init__(self, chance: Chance, textures: Textures, height: float) -> None:
-        self.chance, self.height = chance, height
+    def __init__(self, rng: Rng, textures: Textures, height: float) -> None:
+        self.rng, self.height = rng, height
         self._textures = textures
         self._faces: list[tuple[float, ...]] = []
         self._lines: list[tuple[Point, Point]] = []
         self._line_kinds: list[int] = []
 
     def material(self, use: str, contrast: float, repeat: Span = (0.6, 2.5)) -> Material:
-        chance = self.chance
-        texture = self._textures.pick(use, chance)
-        return Material(chance.between(-2.0, 0), texture, contrast, chance.between(*repeat))
+        rng = self.rng
+        texture = self._textures.pick(use, rng)
+        return Material(rng.between(-2.0, 0), texture, contrast, rng.between(*repeat))
 
     def plain(self) -> Material:
-        return self.material("furniture", self.chance.log_between(0.02, 0.8))
+        return self.material("furniture", self.rng.log_between(0.02, 0.8))
 
     def picture(self, contrast: float) -> Material:
         return self.material("picture", contrast, (0, 0))
 
     def figure(self) -> Material:
         """The cut-out of a chair, plant, person or anything else that is not made of boxes."""
-        material = self.material("figure", self.chance.between(0.3, 1.2), (0, 0))
+        material = self.material("figure", self.rng.between(0.3, 1.2), (0, 0))
         return material._replace(shape=CUT_OUT, is_furniture=True)
 
     def face(self, corner: Point, first: Point, second: Point, material: Material) -> None:

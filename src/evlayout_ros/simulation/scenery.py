@@ -13,7 +13,7 @@ from evlayout_ros.simulation.camera import orientation
 from evstream.errors import InputError, one_line
 from evstream.events import Size
 from evstream.geometry.lens import Lens, pinhole
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 
 T = TypeVar("T")
 
@@ -74,9 +74,9 @@ def _panorama_views(folder: Path, side: int, held_out: bool) -> list[np.ndarray]
     views, size = [], Size(side, side)
     for path in sorted(folder.glob("*.hdr")):
         if path.name.startswith(_HELD_OUT_PANORAMAS) == held_out:
-            panorama, chance = read_panorama(path), Chance(path.name)
+            panorama, rng = read_panorama(path), Rng(path.name)
             for _ in range(_VIEWS_PER_PANORAMA):
-                aim = side * chance.between(0.9, 1.6), chance.between(0, math.tau), chance.around(-0.05, 0.15)
+                aim = side * rng.between(0.9, 1.6), rng.between(0, math.tau), rng.around(-0.05, 0.15)
                 views.append(0.6 * panorama_view(panorama, size, *aim)[::-1])
     return views
 

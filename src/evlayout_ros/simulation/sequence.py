@@ -9,7 +9,7 @@ import numpy as np
 
 from evlayout_ros.estimator import Estimate
 from evlayout_ros.mapping.placement import place
-from evlayout_ros.simulation.camera import Camera, orientation
+from evlayout_ros.simulation.camera import PinholeCamera, orientation
 from evlayout_ros.simulation.room import Room
 from evlayout_ros.simulation.sweep import Response, Sweep, picture_motion, working_camera
 from evlayout_ros.simulation.view import View
@@ -17,9 +17,9 @@ from evstream.events import Size
 from evstream.geometry.frames import OPTICAL_TO_LINK
 from evstream.geometry.lens import Lens, pinhole
 from evstream.samples import Frame, Illuminance, Imu, Mounting, Sample
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 
-Path = Callable[[float], Camera]  # The camera at each second.
+Path = Callable[[float], PinholeCamera]  # The camera at each second.
 MOTIONS = ("hand", "head", "robot")
 
 SLICE_US = 2_500  # Also the IMU's period.
@@ -29,20 +29,20 @@ _EXPOSURE_SECONDS = 0.008
 _GRAVITY = np.array([0, 0, 9.80665])
 
 
-def random_path(room: Room, start: Camera, motion: str, turn_rate: float, chance: Chance) -> Path:
+def random_path(room: Room, start: PinholeCamera, motion: str, turn_rate: float, rng: Rng) -> Path:
     """A hand shakes, a head swings mostly sideways, and a robot drives an arc. `turn_rate` is the peak."""
     ahead = start.rotation[2]
     angles = np.array([math.atan2(ahead[1], ahead[0]), math.asin(ahead[2]), 0])
     shares = {"hand": (1, 0.7, 0.4), "head": (1, 0.4, 0.15), "robot": (1, 0.04, 0.02)}[motion]
     swing = {"hand": 0.22, "head": 0.45, "robot": 0.7}[motion]
-    speeds = max(turn_rate / swing, 0.5) * chance.arrays.uniform(0.7, 1.3, 3)
+    speeds = max(turn_rate / swing, 0.5) * rng.arrays.uniform(0.7, 1.3, 3)
     amplitudes, phases = (
         turn_rate * np.array(shares) / np.linalg.norm(shares) / speeds,
-        chance.arrays.uniform(0, math.tau, 3),
+        rng.arrays.uniform(0, math.tau, 3),
     )
     reach = min(room.clearance(*start.position[:2]) - 0.25, 0.5 if motion == "robot" else 0.04)
 
-    def camera(seconds: float) -> Camera:
+    def camera(seconds: float) -> PinholeCamera:
         shift = reach * np.sin(np.array([0.6, 0.8, 0]) * seconds) * math.sqrt(0.5)
         return replace(
             start,
@@ -64,9 +64,9 @@ class Rig:
 
 
 class RoomSequence:
-    def __init__(self, room: Room, path: Path, rig: Rig, chance: Chance) -> None:
-        self._room, self._path, self._rig, self._chance = room, path, rig, chance
-        self._response, self._gyro_bias = Response.random(chance), chance.arrays.normal(0, 0.003, 3)
+    def __init__(self, room: Room, path: Path, rig: Rig, rng: Rng) -> None:
+        self._room, self._path, self._rig, self._rng = room, path, rig, rng
+        self._response, self._gyro_bias = Response.random(rng), rng.arrays.normal(0, 0.003, 3)
         first = path(0)
         self.size, self._calibration = first.size, pinhole(first.size, first.focal_length)
         self._view = self._drawn(first)
@@ -81,7 +81,7 @@ class RoomSequence:
             camera = working_camera(self._path(t / 1e6))
             motion = picture_motion(self._angular_velocity((t - SLICE_US / 2) / 1e6), SLICE_US / 1e6)
             events = Sweep(self.picture(camera), camera.focal_length, motion, self._response).in_light(
-                self.size, SLICE_US, self._rig.lux, self._chance
+                self.size, SLICE_US, self._rig.lux, self._rng
             )
             yield from self.others(t)
             yield replace(events, t=events.t + t - SLICE_US)
@@ -90,7 +90,7 @@ class RoomSequence:
         self, t: int, foreground: Callable[[np.ndarray], np.ndarray] | None = None
     ) -> Iterator[Sample | Estimate]:
         """All but the events, at the end of one slice. `foreground` may paint over a frame."""
-        seconds, arrays, step = t / 1e6, self._chance.arrays, 0.01
+        seconds, arrays, step = t / 1e6, self._rng.arrays, 0.01
         camera = self._path(seconds)
         acceleration = (
             self._path(seconds + step).position - 2 * camera.position + self._path(seconds - step).position
@@ -106,7 +106,7 @@ class RoomSequence:
             placement = place(tracked.wireframe, Lens(self._calibration), -camera.rotation[:, 2], camera.position[2])
             yield Estimate(t, self.size, tracked, placement, False)
 
-    def picture(self, camera: Camera) -> np.ndarray:
+    def picture(self, camera: PinholeCamera) -> np.ndarray:
         view = self._view_for(camera)
         return camera.reprojected(view.picture, view.camera)
 
@@ -128,14 +128,14 @@ class RoomSequence:
         before, after = (self._path(seconds + step).rotation for step in (-5e-4, 5e-4))
         return cv2.Rodrigues(before @ after.T)[0].ravel() / 1e-3
 
-    def _view_for(self, camera: Camera) -> View:
+    def _view_for(self, camera: PinholeCamera) -> View:
         drawn = self._view.camera
         turned = np.linalg.norm(cv2.Rodrigues(camera.rotation @ drawn.rotation.T)[0])
         if turned > _REDRAW_RADIANS or np.linalg.norm(camera.position - drawn.position) > _REDRAW_METRES:
             self._view = self._drawn(camera)
         return self._view
 
-    def _drawn(self, camera: Camera) -> View:
+    def _drawn(self, camera: PinholeCamera) -> View:
         return View.of(
             self._room, replace(camera, size=_WIDE_SIZE, field_of_view=self._path(0).field_of_view + _WIDE_MARGIN)
         )

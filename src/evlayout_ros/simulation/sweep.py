@@ -14,9 +14,9 @@ import cv2
 import numpy as np
 from numba import njit
 
-from evlayout_ros.simulation.camera import Camera
+from evlayout_ros.simulation.camera import PinholeCamera
 from evstream.events import Events, Size
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 
 _WORKING_PIXELS = 110_000
 _THRESHOLD = 0.2
@@ -37,23 +37,23 @@ class Response:
     noise_on_share: float
 
     @classmethod
-    def random(cls, chance: Chance) -> Response:
+    def random(cls, rng: Rng) -> Response:
         def patchy(deviation: float) -> np.ndarray:
-            return chance.arrays.lognormal(0, deviation, (4, 6)).astype(np.float32)
+            return rng.arrays.lognormal(0, deviation, (4, 6)).astype(np.float32)
 
         return cls(
-            chance.log_between(0.001, 0.02),
-            chance.log_between(0.04, 0.6),
-            chance.log_between(0.6, 1.6),
-            chance.between(1.0, 2.0),
-            patchy(chance.between(0.1, 0.6)),
-            patchy(chance.between(0, 0.6)),
-            chance.between(-0.6, 0.2),
-            chance.between(0.2, 0.8),
+            rng.log_between(0.001, 0.02),
+            rng.log_between(0.04, 0.6),
+            rng.log_between(0.6, 1.6),
+            rng.between(1.0, 2.0),
+            patchy(rng.between(0.1, 0.6)),
+            patchy(rng.between(0, 0.6)),
+            rng.between(-0.6, 0.2),
+            rng.between(0.2, 0.8),
         )
 
 
-def working_camera(camera: Camera) -> Camera:
+def working_camera(camera: PinholeCamera) -> PinholeCamera:
     """The same view, at the resolution that sweeps are worked out in."""
     shrink = math.sqrt(_WORKING_PIXELS / (camera.size.width * camera.size.height))
     return replace(camera, size=Size(*(round(side * shrink) for side in camera.size)))
@@ -69,21 +69,19 @@ class Sweep:
         gain = np.float32(response.on_gain)
         self._strength = np.maximum(self._density * gain, self._density / -gain)
 
-    def in_light(self, size: Size, duration: int, lux: float, chance: Chance) -> Events:
+    def in_light(self, size: Size, duration: int, lux: float, rng: Rng) -> Events:
         """As many events as the contrast gives. In the dark, pixels are noisier and slower."""
         pixels = size.width * size.height
         signal, noise = (
             float(self._strength.mean()) / _THRESHOLD * pixels,
             10 / math.sqrt(lux) * pixels * duration / 1e6,
         )
-        count = chance.arrays.poisson(min(signal + noise, _MOST_HERTZ * pixels * duration / 1e6))
+        count = rng.arrays.poisson(min(signal + noise, _MOST_HERTZ * pixels * duration / 1e6))
         latency = min(300 * (300 / lux) ** 0.6, 3000)
-        return self.events(size, count, noise / (signal + noise), duration, latency, chance)
+        return self.events(size, count, noise / (signal + noise), duration, latency, rng)
 
-    def events(
-        self, size: Size, count: int, noise_share: float, duration: int, latency_us: float, chance: Chance
-    ) -> Events:
-        response, arrays, events = self._response, chance.arrays, Events.allocate(count)
+    def events(self, size: Size, count: int, noise_share: float, duration: int, latency_us: float, rng: Rng) -> Events:
+        response, arrays, events = self._response, rng.arrays, Events.allocate(count)
         if not count:
             return events
         noise = cv2.resize(response.noisiness, self._picture.shape[::-1])

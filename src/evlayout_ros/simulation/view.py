@@ -14,13 +14,13 @@ import cv2
 import numpy as np
 from numba import njit
 
-from evlayout_ros.simulation.camera import Camera, orientation
+from evlayout_ros.simulation.camera import PinholeCamera, orientation
 from evlayout_ros.simulation.renderer import render
 from evlayout_ros.simulation.room import Room
 from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, Tracked, Wireframe
 from evstream.events import Size
 from evstream.geometry.lens import points_along, spans_within
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 
 _LEAST_UNCOVERED = 0.2
 _SHORTEST_LINE = 0.035  # Of the picture's side.
@@ -29,7 +29,7 @@ _MASK_STEP = 4
 
 @dataclass(frozen=True)
 class View:
-    camera: Camera
+    camera: PinholeCamera
     picture: np.ndarray
     furniture: np.ndarray
     lines: np.ndarray  # The parts that no wall hides, relative to the camera's position.
@@ -38,7 +38,7 @@ class View:
     line_ids: np.ndarray
 
     @classmethod
-    def of(cls, room: Room, camera: Camera) -> View:
+    def of(cls, room: Room, camera: PinholeCamera) -> View:
         picture, furniture = render(room, camera)
         parts = _unhidden_parts(room.lines - camera.position, room.plan - camera.position[:2])
         owners, spans = parts[:, 0].astype(int), parts[:, 1:]
@@ -52,7 +52,7 @@ class View:
             8 * owners + np.arange(len(owners)) - np.searchsorted(owners, owners) + 1,
         )
 
-    def labels(self, camera: Camera) -> Tracked:
+    def labels(self, camera: PinholeCamera) -> Tracked:
         lines, (width, height) = self.lines @ (camera.matrix @ camera.rotation).T, camera.size
         spans = spans_within(lines, np.array([(1, 0, 0), (0, 1, 0), (-1, 0, width), (0, -1, height)]))
         visible = spans[:, 0] < spans[:, 1]
@@ -74,7 +74,7 @@ class View:
         ids = self.line_ids[visible][kept]
         return Tracked(wireframe, ids, (2 * ids[:, None] + (0, 1)).ravel()[first])
 
-    def _uncovered_share(self, lines: np.ndarray, camera: Camera) -> np.ndarray:
+    def _uncovered_share(self, lines: np.ndarray, camera: PinholeCamera) -> np.ndarray:
         points = points_along(lines, np.linspace(0, 1, 16)[None])
         homography = camera.homography_to(self.camera)
         own = points @ homography[:, :2].T + homography[:, 2]
@@ -83,18 +83,18 @@ class View:
         return 1 - self.furniture[rows, columns].mean(1)
 
 
-def random_camera(room: Room, chance: Chance, size: Size, field_of_view: float) -> Camera:
+def random_camera(room: Room, rng: Rng, size: Size, field_of_view: float) -> PinholeCamera:
     """A camera in a hand, on a head or on a ground robot, mostly facing a corner."""
     while True:
-        x, y = chance.arrays.uniform(room.plan.min(0), room.plan.max(0))
-        target = chance.one_of(list(room.plan)) - (x, y)
+        x, y = rng.arrays.uniform(room.plan.min(0), room.plan.max(0))
+        target = rng.one_of(list(room.plan)) - (x, y)
         if room.clearance(x, y) > 0.6 and np.hypot(*target) > 1.8:
             break
-    yaw = math.atan2(target[1], target[0]) + chance.around(0, 0.25 if chance.happens(0.8) else 2)
-    on_robot = chance.happens(0.15)
-    height = chance.between(0.25, 1.0) if on_robot else chance.between(1.1, 1.85)
-    pitch = chance.around(0.08, 0.1) if on_robot else chance.between(-0.4, 0.5)
-    return Camera(np.array([x, y, height]), orientation(yaw, pitch), size, field_of_view)
+    yaw = math.atan2(target[1], target[0]) + rng.around(0, 0.25 if rng.happens(0.8) else 2)
+    on_robot = rng.happens(0.15)
+    height = rng.between(0.25, 1.0) if on_robot else rng.between(1.1, 1.85)
+    pitch = rng.around(0.08, 0.1) if on_robot else rng.between(-0.4, 0.5)
+    return PinholeCamera(np.array([x, y, height]), orientation(yaw, pitch), size, field_of_view)
 
 
 @njit(cache=True, error_model="numpy")

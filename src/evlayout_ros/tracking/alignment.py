@@ -27,7 +27,7 @@ def onto_lines(ends: np.ndarray, lines: np.ndarray) -> np.ndarray:
     return ends - normals * (ends * normals).sum(2, keepdims=True)
 
 
-def likeness(known: np.ndarray, seen: np.ndarray, tolerance: float) -> np.ndarray:
+def similarity(known: np.ndarray, seen: np.ndarray, tolerance: float) -> np.ndarray:
     """(..., known, seen): 1 for the same line, and 0 from `tolerance` radians apart or without overlap."""
     scores = np.zeros((*known.shape[:-2], len(seen)))
     _fill_likeness(*(np.array(lines).reshape(-1, 6) for lines in (known, seen)), tolerance, scores.ravel())
@@ -64,7 +64,7 @@ def best_rotation(
     axes: np.ndarray = _cross(starts, np.where(is_reversed[:, None, None], goals[:, ::-1], goals)).reshape(-1, 3)
     axes = np.vstack([np.zeros(3), axes[np.linalg.norm(axes, axis=1) < reach]])
     guesses = np.stack([turn(*axis) for axis in axes])
-    support = (likeness(known @ guesses.transpose(0, 2, 1)[:, None], seen, 1.5 * tolerance) * weights).max(1).sum(1)
+    support = (similarity(known @ guesses.transpose(0, 2, 1)[:, None], seen, 1.5 * tolerance) * weights).max(1).sum(1)
     return guesses[np.argmax(support * (1 - 0.3 * np.linalg.norm(axes, axis=1) / reach))]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from evlayout_ros.tracking.alignment import best_rotation, likeness, pairs_by_likeness, refinement
+from evlayout_ros.tracking.alignment import best_rotation, pairs_by_likeness, refinement, similarity
 from evlayout_ros.tracking.tracks import TRACK, as_tracks, facing, fused, in_view
 from evlayout_ros.wireframe import ENDPOINT, Tracked, Wireframe
 from evstream.geometry.frames import turn
@@ -109,7 +109,7 @@ class Tracker:
         """Only in view does a miss count. A missed line that lies on a shown one is that line's double."""
         parts, lengths = in_view(missed["rays"], self.lens)
         missed["scores"] *= 1 - _MISS_WEIGHT * gain * np.minimum(lengths / _TELLING_RADIANS, 1)[:, None]
-        return missed[~(likeness(parts, seen["rays"][seen["shown"]], self._tolerance) > 0.4).any(1) | (lengths == 0)]
+        return missed[~(similarity(parts, seen["rays"][seen["shown"]], self._tolerance) > 0.4).any(1) | (lengths == 0)]
 
     def _have_twins(self, tracks: np.ndarray, shown: np.ndarray) -> np.ndarray:
         """Beside a line of the same kind, a second one is more often its shadow or frame than a line."""
@@ -117,7 +117,7 @@ class Tracker:
             return np.empty(0, bool)
         parts, others = (in_view(own["rays"], self.lens)[0] for own in (tracks, shown))
         same_kind = tracks["scores"].argmax(1)[:, None] == shown["scores"].argmax(1)
-        return (same_kind & (likeness(parts, others, 2 * self._tolerance) > 0.2)).any(1)
+        return (same_kind & (similarity(parts, others, 2 * self._tolerance) > 0.2)).any(1)
 
     def at(self, t: int, hidden_too: bool = False) -> Tracked:
         tracks = self._tracks if hidden_too else self._tracks[self._tracks["shown"]]
@@ -179,7 +179,7 @@ class Tracker:
             correction = best_rotation(tracks["rays"], lines, weights, self._tolerance, reach)
         for _ in range(2):
             parts, lengths = in_view(tracks["rays"] @ correction.T, self.lens)
-            scores = likeness(parts, lines, self._tolerance) * weights * (lengths[:, None] > 0)
+            scores = similarity(parts, lines, self._tolerance) * weights * (lengths[:, None] > 0)
             rows, columns = pairs_by_likeness(scores)
             correction = refinement(parts[rows], lines[columns], scores[rows, columns] ** 2) @ correction
         tracks["rays"] = tracks["rays"] @ correction.T

@@ -21,8 +21,8 @@ from evstream.conditioning.thinning import Run
 from evstream.errors import InputError
 from evstream.events import Events, Size
 from evstream.recordings import find_recordings, open_recording
-from evstream.recordings.recording import blaming
-from evstream.simulation.rng import Chance
+from evstream.recordings.recording import error_context
+from evstream.simulation.rng import Rng
 from evstream.training.pool import ScenePool
 
 _VALIDATE_EVERY = 10
@@ -48,15 +48,15 @@ class SimulatedRooms:
     def __init__(self, representation: Representation, scenery: Path | None, pooled: int, uses: int) -> None:
         self._representation, self._scenery, self._pooled, self._uses = representation, scenery, pooled, uses
 
-    def training(self, chance: Chance) -> Iterator[Example]:
-        pool = ScenePool(random_views(chance, Textures(self._scenery)).__next__, self._pooled, self._uses, chance)
+    def training(self, rng: Rng) -> Iterator[Example]:
+        pool = ScenePool(random_views(rng, Textures(self._scenery)).__next__, self._pooled, self._uses, rng)
         while True:
-            yield _example(random_window(pool.draw(), chance), self._representation)
+            yield _example(random_window(pool.draw(), rng), self._representation)
 
     def validation(self, count: int) -> Iterator[Example]:
-        chance = Chance("validation")
-        for view in islice(random_views(chance, Textures(self._scenery, held_out=True)), count):
-            yield _example(random_window(view, chance), self._representation)
+        rng = Rng("validation")
+        for view in islice(random_views(rng, Textures(self._scenery, held_out=True)), count):
+            yield _example(random_window(view, rng), self._representation)
 
 
 class LabelledData:
@@ -78,21 +78,21 @@ class LabelledData:
         self._validation = [load for group in groups[_VALIDATE_EVERY - 1 :: _VALIDATE_EVERY] for load in group]
         self._training = [load for index, group in enumerate(groups, 1) if index % _VALIDATE_EVERY for load in group]
 
-    def training(self, chance: Chance) -> Iterator[Example]:
+    def training(self, rng: Rng) -> Iterator[Example]:
         while True:
-            yield chance.one_of(self._training)(chance)
+            yield rng.one_of(self._training)(rng)
 
     def validation(self, count: int) -> Iterator[Example]:
         return (load(None) for load in self._validation[:count])
 
-    def _released(self, folder: Path) -> Iterator[Callable[[Chance | None], Example]]:
+    def _released(self, folder: Path) -> Iterator[Callable[[Rng | None], Example]]:
         print(
             "These arrays were pre-processed the authors' way, which is not the paper's. They are used as they are.",
             file=sys.stderr,
         )
 
-        def load(stem: str, label: LabelledLayout, chance: Chance | None) -> Example:
-            with blaming(folder / "images" / f"{stem}.npy"):
+        def load(stem: str, label: LabelledLayout, rng: Rng | None) -> Example:
+            with error_context(folder / "images" / f"{stem}.npy"):
                 picture, *maps = (
                     np.load(folder / "images" / part / f"{stem}.npy").astype(np.float32)
                     for part in ("", "orig_map", "shift_map")
@@ -106,13 +106,13 @@ class LabelledData:
 
         return (partial(load, stem, label) for stem, label in read_index(folder / "train.json").items())
 
-    def _recordings(self, folder: Path) -> Iterator[list[Callable[[Chance | None], Example]]]:
+    def _recordings(self, folder: Path) -> Iterator[list[Callable[[Rng | None], Example]]]:
         indexes: dict[Path, dict[str, LabelledLayout]] = {}
         for number, path in enumerate(find_recordings(folder)):
             if labels := labels_beside(path, indexes):
                 if unknown := sorted({name for label in labels for name in label.unknown}):
                     print(f"warning: {path}: these labels name no kind of line: {', '.join(unknown)}", file=sys.stderr)
-                recording, group = open_recording(path), list[Callable[[Chance | None], Example]]()
+                recording, group = open_recording(path), list[Callable[[Rng | None], Example]]()
                 for index, (label, events) in enumerate(_windows_at(recording.events(), recording.size, labels)):
                     np.save(
                         file := Path(self._scratch.name, f"{number}-{index}.npy"),
@@ -121,9 +121,9 @@ class LabelledData:
                     group.append(partial(self._stored, file, recording.size, label.on(recording.size)))
                 yield group
 
-    def _stored(self, file: Path, size: Size, truth: Wireframe, chance: Chance | None) -> Example:
+    def _stored(self, file: Path, size: Size, truth: Wireframe, rng: Rng | None) -> Example:
         window = LabelledWindow(Events.of(*np.load(file)), size, truth)
-        return _example(window.varied(chance) if chance else window, self._representation)
+        return _example(window.varied(rng) if rng else window, self._representation)
 
 
 def _windows_at(

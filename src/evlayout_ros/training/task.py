@@ -23,7 +23,7 @@ from evlayout_ros.training.targets import FIELD_WEIGHT, OFFSET_WEIGHT, dense_tar
 from evlayout_ros.wireframe import LINE_KINDS, Wireframe
 from evstream.events import Events, Size
 from evstream.inference.model_file import ModelFile
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.training.export import flops, onnx_graph, parameter_count, quantised, weight_arrays
 from evstream.training.schedule import Schedule
 
@@ -51,8 +51,8 @@ class LayoutTask:
         simulated = SimulatedRooms(recipe.preprocessing, scenery, recipe.pooled_views, recipe.windows_per_view)
         self._source = LabelledData(recipe.preprocessing, data) if data else simulated
 
-    def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
-        examples = self._source.training(chance)
+    def losses(self, rng: Rng, device: torch.device) -> Iterator[dict[str, Tensor]]:
+        examples = self._source.training(rng)
         while True:
             pictures, timings, truths = zip(*islice(examples, self.schedule.batch), strict=True)
             dense = [dense_targets(truth, self._side) for truth in truths]
@@ -62,17 +62,17 @@ class LayoutTask:
             logits = self.layout.fields.logits(
                 picture.contiguous(memory_format=torch.channels_last), timing
             ).contiguous()
-            yield _dense_losses(logits, targets) | {"classes": self._class_loss(logits, list(truths), chance)}
+            yield _dense_losses(logits, targets) | {"classes": self._class_loss(logits, list(truths), rng)}
 
-    def _class_loss(self, logits: Tensor, truths: list[Wireframe], chance: Chance) -> Tensor:
+    def _class_loss(self, logits: Tensor, truths: list[Wireframe], rng: Rng) -> Tensor:
         maps = self.layout.fields.maps(logits)
         lines = np.zeros((len(truths), MAX_LINES + _TRUE_LINES, 2, 2), np.float32)
         targets = np.zeros((*lines.shape[:2], 1 + len(LINE_KINDS)), np.float32)
         for index, (own, truth) in enumerate(zip(maps.detach().cpu().numpy(), truths, strict=True)):
             proposed = propose(own).lines
-            if len(proposed) < _TRUE_LINES and chance.happens(0.2):
+            if len(proposed) < _TRUE_LINES and rng.happens(0.2):
                 true = truth.lines[:_TRUE_LINES]
-                proposed = np.concatenate([proposed, true + chance.arrays.normal(0, 0.3, true.shape)])
+                proposed = np.concatenate([proposed, true + rng.arrays.normal(0, 0.3, true.shape)])
             lines[index, : len(proposed)] = proposed
             targets[index, : len(proposed)] = line_targets(proposed, truth, self._side)
         used = max(1, targets.any((0, 2)).sum())
@@ -89,7 +89,7 @@ class LayoutTask:
             "classifier": onnx_graph(network.classifier, proposals, {"lines": 1}),
         }
         if self._recipe.network.int8:
-            examples = islice(self._source.training(Chance("calibration")), _CALIBRATION_WINDOWS)
+            examples = islice(self._source.training(Rng("calibration")), _CALIBRATION_WINDOWS)
             graphs["fields"] = quantised(graphs["fields"], [(own.picture[None], own.timing[None]) for own in examples])
         cost = {
             "parameters": parameter_count(network),

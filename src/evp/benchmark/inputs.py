@@ -9,7 +9,7 @@ from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import random_camera
 from evstream.events import Events, Size
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.simulation.benchmark import gesture_clips
 
 HD = Size(1280, 720)
@@ -33,10 +33,10 @@ class Stream:
 
 
 def shaken_room(size: Size, turn_rate: float = 6.0) -> RoomSequence:
-    chance = Chance("benchmark room")
-    room = random_room(chance, Textures())
+    rng = Rng("benchmark room")
+    room = random_room(rng, Textures())
     return RoomSequence(
-        room, random_path(room, random_camera(room, chance, size, 1.2), "hand", turn_rate, chance), Rig(), chance
+        room, random_path(room, random_camera(room, rng, size, 1.2), "hand", turn_rate, rng), Rig(), rng
     )
 
 

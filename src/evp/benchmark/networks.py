@@ -14,7 +14,7 @@ from evp.benchmark.timing import Row, median_seconds
 from evp.recipes import make_task, read_recipe
 from evstream.inference.model_file import ModelFile
 from evstream.recordings import Recording
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.training.trainer import Trainer
 from evt_ros.labels import LABELS
 from evt_ros.model import SHIPPED_MODEL, GestureModel
@@ -89,7 +89,7 @@ def training(recordings: list[Recording]) -> Iterator[Row]:
     for name, small in (("gestures", ["pooled_streams=24", "pooled_examples=24"]), ("layout", ["pooled_views=24"])):
         kind, recipe = read_recipe(name, small)
         task = make_task(kind, recipe, None, None)
-        step = partial(_step, Trainer(task, "cpu"), task.losses(Chance("benchmark"), torch.device("cpu")))
+        step = partial(_step, Trainer(task, "cpu"), task.losses(Rng("benchmark"), torch.device("cpu")))
         seconds = median_seconds(step)
         yield Row(
             f"training step, {name}",

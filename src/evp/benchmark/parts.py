@@ -30,7 +30,7 @@ from evstream.geometry.lens import Lens
 from evstream.recordings import Recording, open_recording
 from evstream.recordings.arrays import write_npz
 from evstream.recordings.bag_writer import SensorBagWriter
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.model import load_model
 from evt_ros.recogniser import Recogniser
 from evt_ros.simulation.benchmark import CLIP_SECONDS, gesture_clips
@@ -171,12 +171,12 @@ def simulators(recordings: list[Recording]) -> Iterator[Row]:
         0.1,
         "with building it",
     )
-    chance = Chance("benchmark")
-    views = random_views(chance, Textures())
+    rng = Rng("benchmark")
+    views = random_views(rng, Textures())
     yield Row(
         "simulating a training window",
         "a new view each",
-        median_seconds(lambda: random_window(next(views), chance)),
+        median_seconds(lambda: random_window(next(views), rng)),
         "a period at 30 Hz",
         1 / 30,
     )

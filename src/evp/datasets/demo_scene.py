@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evlayout_ros.simulation.camera import Camera, orientation
+from evlayout_ros.simulation.camera import PinholeCamera, orientation
 from evlayout_ros.simulation.room import random_room
 from evlayout_ros.simulation.sequence import SLICE_US, Rig, RoomSequence
 from evlayout_ros.simulation.textures import Textures
@@ -18,7 +18,7 @@ from evp.datasets.labelled_bags import Labelled, true_gestures, write_labelled_b
 from evstream.events import Size
 from evstream.resources import cache_folder
 from evstream.simulation import interference
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.simulation.sensor import Pixels
 from evt_ros.labels import NONE
 from evt_ros.simulation import everyday
@@ -55,19 +55,19 @@ def demo_bag() -> Path:
 
 
 def _scene() -> Iterator[Labelled]:
-    chance = Chance("demo room", _ROOM_SEED)
-    room = random_room(chance, Textures())
+    rng = Rng("demo room", _ROOM_SEED)
+    room = random_room(rng, Textures())
     spot = room.plan.max(0) * 0.2
     heading = math.atan2(*(room.plan.max(0) - spot)[::-1])
 
-    def path(seconds: float) -> Camera:
+    def path(seconds: float) -> PinholeCamera:
         share = min(max(seconds * 1e6 / _PAN_US, 0), 1)
         left = 1 - share if share < 0.9 else (1 - share) ** 2 * 5 + 0.05
         # A hand-held camera bobs, which is what makes level lines show.
         bob = 0.05 * math.sin(9 * seconds) * min(10 * (1 - share), 1)
-        return Camera(np.array([*spot, 1.4]), orientation(heading + 1.0 * (left - 0.05), bob), _SIZE, 1.45)
+        return PinholeCamera(np.array([*spot, 1.4]), orientation(heading + 1.0 * (left - 0.05), bob), _SIZE, 1.45)
 
-    sequence = RoomSequence(room, path, _RIG, chance)
+    sequence = RoomSequence(room, path, _RIG, rng)
     yield from sequence.setup()
     yield from sequence.samples(0, _PAN_US)
 
@@ -86,16 +86,16 @@ def _with_person(rows: np.ndarray, picture: np.ndarray) -> np.ndarray:
 
 
 def _person(background: np.ndarray) -> tuple[Clip, np.ndarray]:
-    chance = Chance("demo person", _PERSON_SEED)
-    mover = mover_for(_PERSON_SECONDS, chance)
+    rng = Rng("demo person", _PERSON_SEED)
+    mover = mover_for(_PERSON_SECONDS, rng)
     entered = eased(mover.t / _ENTRY_SECONDS)
-    limbs, landmarks = Body(chance).limbs(acted(_SCRIPT, mover), mover, 2 * math.pi * entered)
+    limbs, landmarks = Body(rng).limbs(acted(_SCRIPT, mover), mover, 2 * math.pi * entered)
     neck = np.stack([_SIZE.width * (1.12 - 0.55 * entered), np.full(len(entered), 0.45 * _SIZE.height)], 1)
     framing = Framing(neck, np.full(len(entered), 0.5 * _SIZE.height), 2.0)
     rows, level = strokes(limbs, framing), float(np.median(background))
     rows[..., BRIGHTNESS] += level
     duration = round(_PERSON_SECONDS * 1e6)
     events = interference.mixed(
-        filmed(painted(rows, background), Pixels(), chance), interference.background_noise(_SIZE, duration, 0.2, chance)
+        filmed(painted(rows, background), Pixels(), rng), interference.background_noise(_SIZE, duration, 0.2, rng)
     )
     return Clip(events, _SIZE, duration, _SCRIPT, framing.project(landmarks)[0]), rows

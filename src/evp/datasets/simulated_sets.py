@@ -22,7 +22,7 @@ from evp.progress import Progress
 from evstream.errors import InputError
 from evstream.recordings.arrays import write_npz
 from evstream.samples import Illuminance, Imu
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.debounce import Gesture
 from evt_ros.labels import GESTURES, NONE
 from evt_ros.simulation.benchmark import gesture_clips as held_out_clips
@@ -47,41 +47,41 @@ def people(path: Path, options: argparse.Namespace) -> None:
     def items() -> Iterator[Labelled]:
         total = round(options.seconds * 1e6)
         for index in Progress("scenes", range(math.ceil(options.seconds / _SCENE_SECONDS))):
-            offset, chance = round(index * _SCENE_SECONDS * 1e6), Chance("people", options.seed, index)
-            clip = _scene(options, chance)
+            offset, rng = round(index * _SCENE_SECONDS * 1e6), Rng("people", options.seed, index)
+            clip = _scene(options, rng)
             truth = [gesture for gesture in true_gestures(clip, offset, index + 1) if gesture.onset < total]
             if options.no_gestures and not index:
                 yield Gesture(0, NONE, 1.0, True, 0, 0, (0, 0, 0, 0))  # Says that the bag is labelled.
             for t in range(0, min(clip.duration, total - offset), _SLICE_US):
                 events = excerpt(clip.events, t, t + _SLICE_US)
                 yield replace(events, t=events.t + offset)
-                yield Imu(offset + t, tuple(chance.arrays.normal(0, 0.004, 3).tolist()), (0, 0, 9.81))
+                yield Imu(offset + t, tuple(rng.arrays.normal(0, 0.004, 3).tolist()), (0, 0, 9.81))
                 yield from [Illuminance(offset + t, 300.0)] * (t % 200_000 == 0)
                 yield from (gesture for gesture in truth if t < min(gesture.t, total) - offset <= t + _SLICE_US)
 
     write_labelled_bag(path, options.size, items())
 
 
-def _scene(options: argparse.Namespace, chance: Chance) -> Clip:
+def _scene(options: argparse.Namespace, rng: Rng) -> Clip:
     """Each scene has another person. The IMU stays at rest, so it never helps where the camera moves."""
-    if options.no_gestures and chance.happens(0.35):
-        return as_recorded(passing_clip(_SCENE_SECONDS, chance, options.size), chance)
-    gesture = [Act(chance.one_of(GESTURES), chance.between(0.9, 1.4)), Act(NONE, chance.between(4.1, 4.5))]
+    if options.no_gestures and rng.happens(0.35):
+        return as_recorded(passing_clip(_SCENE_SECONDS, rng, options.size), rng)
+    gesture = [Act(rng.one_of(GESTURES), rng.between(0.9, 1.4)), Act(NONE, rng.between(4.1, 4.5))]
     return as_recorded(
-        random_clip([Act(NONE, 0), *gesture * (not options.no_gestures)], _SCENE_SECONDS, chance, options.size), chance
+        random_clip([Act(NONE, 0), *gesture * (not options.no_gestures)], _SCENE_SECONDS, rng, options.size), rng
     )
 
 
 def room(path: Path, options: argparse.Namespace) -> None:
     _prepare(options)
-    chance = Chance("room", options.seed)
-    scene = random_room(chance, Textures(options.scenery, held_out=True))
+    rng = Rng("room", options.seed)
+    scene = random_room(rng, Textures(options.scenery, held_out=True))
     camera = random_camera(
-        scene, chance, options.size, chance.between(1.0, 1.3) * min(options.size.width / options.size.height, 1)
+        scene, rng, options.size, rng.between(1.0, 1.3) * min(options.size.width / options.size.height, 1)
     )
     camera = replace(camera, position=np.append(camera.position[:2], options.height))
     sequence = RoomSequence(
-        scene, random_path(scene, camera, options.motion, options.turn_rate, chance), Rig(options.lux), chance
+        scene, random_path(scene, camera, options.motion, options.turn_rate, rng), Rig(options.lux), rng
     )
     total, step = round(options.seconds * 1e6), 100_000
     samples = (
@@ -106,13 +106,13 @@ def room_windows(folder: Path, options: argparse.Namespace) -> None:
         raise InputError("--milliseconds needs --turn-rate")
     folder.mkdir()
     views, records = (
-        random_views(Chance("test rooms", options.seed), Textures(options.scenery, held_out=True), per_room=1),
+        random_views(Rng("test rooms", options.seed), Textures(options.scenery, held_out=True), per_room=1),
         [],
     )
     for index in Progress("windows", range(options.count)):
-        chance, conditions = Chance("test window", options.seed, index), {}
+        rng, conditions = Rng("test window", options.seed, index), {}
         if options.turn_rate is None:
-            window = random_window(next(views), chance)
+            window = random_window(next(views), rng)
         else:
             window = measured_window(
                 next(views),
@@ -120,7 +120,7 @@ def room_windows(folder: Path, options: argparse.Namespace) -> None:
                 options.turn_rate,
                 options.lux,
                 round(1000 * (options.milliseconds or 10)),
-                chance,
+                rng,
             )
             conditions = {"angular_velocity": options.turn_rate, "lux": options.lux}
         write_npz(folder / f"{index:05}.npz", [window.events], window.size)

@@ -29,7 +29,7 @@ from evstream.recordings import open_recording
 from evstream.recordings.bag_storage import BagStorage
 from evstream.recordings.bag_writer import BagWriter
 from evstream.samples import Annotation
-from evt_ros.recogniser import Reading
+from evt_ros.recogniser import WindowResult
 
 _indexes: dict[Path, dict[str, LabelledLayout]] = {}
 
@@ -85,7 +85,7 @@ def _offline(job: Job, session: Session) -> None:
             session.layouts.found(_found(run.estimator, run.estimator.estimate_at(t)))
 
     for item in run:
-        if isinstance(item, Reading):
+        if isinstance(item, WindowResult):
             assert run.recogniser
             work.update(
                 {

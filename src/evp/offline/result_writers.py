@@ -18,11 +18,11 @@ from evstream.picture import event_picture
 from evstream.recordings.bag_writer import SensorBagWriter
 from evt_ros.output.messages import gesture_message, scores_message
 from evt_ros.output.overlay import draw_gesture
-from evt_ros.recogniser import Reading
+from evt_ros.recogniser import WindowResult
 
 
 def narrate(narrator: Narrator, run: OfflineRun, item: Any) -> None:
-    if isinstance(item, Reading):
+    if isinstance(item, WindowResult):
         for gesture in item.changes:
             narrator.gesture(run.seconds(gesture.t), gesture.label, gesture.started, gesture.score)
     elif isinstance(item, Estimate):
@@ -33,7 +33,7 @@ def write_json_lines(file: TextIO, run: OfflineRun, item: Any) -> None:
     def write(kind: str, t: int, **fields: Any) -> None:
         print(json.dumps({"type": kind, "recording": str(run.recording.path), "t": run.seconds(t)} | fields), file=file)
 
-    if isinstance(item, Reading):
+    if isinstance(item, WindowResult):
         for gesture in item.changes:
             write(
                 "gesture",
@@ -73,7 +73,7 @@ def write_json_lines(file: TextIO, run: OfflineRun, item: Any) -> None:
 
 
 def write_bag(bag: SensorBagWriter, run: OfflineRun, item: Any) -> None:
-    if isinstance(item, Reading):
+    if isinstance(item, WindowResult):
         assert run.recogniser
         stamp = bag.stamp(item.window.end)
         bag.write(
@@ -104,7 +104,7 @@ class VideoWriter:
         size = run.recording.size
         if isinstance(item, Events) and run.recogniser:
             self._events = Events.join([self._events, item])
-        elif isinstance(item, Reading) and run.recogniser:
+        elif isinstance(item, WindowResult) and run.recogniser:
             count = int(self._events.t.searchsorted(item.window.end))
             picture, self._events = event_picture(self._events[:count], size), self._events[count:]
             draw_gesture(picture, item, run.recogniser)

@@ -16,7 +16,7 @@ from evstream.events import Events
 from evstream.recordings import Recording
 from evstream.samples import Calibration, Mounting, Sample
 from evt_ros.model import load_model
-from evt_ros.recogniser import Reading, Recogniser
+from evt_ros.recogniser import Recogniser, WindowResult
 
 _SLICE_US = 20_000  # Bounds the results of one step, and keeps the other sensors near the events.
 
@@ -49,7 +49,7 @@ class OfflineRun:
         """Since the first event."""
         return (t - self.first) / 1e6
 
-    def __iter__(self) -> Iterator[Sample | Reading | Estimate]:
+    def __iter__(self) -> Iterator[Sample | WindowResult | Estimate]:
         """Each sample, followed by the results that it completes."""
         for sample in self._samples():
             yield sample
@@ -57,7 +57,7 @@ class OfflineRun:
                 yield from self._results(sample)
         yield from self._results(None)
 
-    def _results(self, sample: Sample | None) -> Iterator[Reading | Estimate]:
+    def _results(self, sample: Sample | None) -> Iterator[WindowResult | Estimate]:
         """None flushes."""
         for name, algorithm in self.algorithms.items():
             began = time.perf_counter()

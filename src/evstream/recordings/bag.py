@@ -17,7 +17,7 @@ from evstream.messages.common import nanoseconds
 from evstream.messages.sensors import Reading, calibration_from, frame_from, imu_from
 from evstream.messages.serialisation import deserialise
 from evstream.recordings.bag_storage import BagStorage
-from evstream.recordings.recording import Recording, blaming
+from evstream.recordings.recording import Recording, error_context
 from evstream.samples import Annotation, Frame, Illuminance, Mounting, Sample
 from evstream.transport.packetiser import Packetiser
 from evstream.transport.stream_decoder import ForwardedStream, PacketStream
@@ -96,7 +96,7 @@ class BagRecording(Recording):
             yield from super().readings(most_bytes, period_us)
             return
         stream, others = ForwardedStream(most_bytes, period_us), Packetiser()
-        with blaming(self.path):
+        with error_context(self.path):
             for item in self._merged(stream):
                 yield from [item] if isinstance(item, Piece) else others.add(item)
         yield from stream.finish()

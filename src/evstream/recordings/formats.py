@@ -8,7 +8,7 @@ from evstream.recordings.aedat import open_aedat
 from evstream.recordings.arrays import NpyRecording, NpzRecording
 from evstream.recordings.hdf5 import Hdf5Recording
 from evstream.recordings.prophesee import DatRecording, RawRecording
-from evstream.recordings.recording import Recording, blaming
+from evstream.recordings.recording import Recording, error_context
 from evstream.recordings.session import SessionRecording, is_session
 from evstream.recordings.text import TextRecording, holds_events
 
@@ -67,7 +67,7 @@ def find_recordings(path: Path) -> Iterator[Path]:
 
 def open_recording(path: Path, topic: str = "") -> Recording:
     """`topic` chooses among the event topics of a bag."""
-    with blaming(path):
+    with error_context(path):
         status = path.stat()
         if not path.is_dir() and not status.st_size:
             raise InputError("it is empty")

@@ -14,7 +14,7 @@ from evstream.events import MAX_SIDE, Events, Size
 from evstream.messages.sensors import Reading
 from evstream.recordings.columns import Unwrapper
 from evstream.recordings.headers import header_lines
-from evstream.recordings.recording import CHUNK_EVENTS, Recording, blaming
+from evstream.recordings.recording import CHUNK_EVENTS, Recording, error_context
 from evstream.samples import Sample, Trigger
 
 _PLUGIN_SIZES = {
@@ -54,7 +54,7 @@ class RawRecording(Recording):
             yield from super().readings(most_bytes, period_us)
             return
         cutter = Evt3Cutter(most_bytes, period_us)
-        with blaming(self.path):
+        with error_context(self.path):
             for words in self._evt3_words():
                 yield from cutter.cut(words)
         yield from cutter.finish()

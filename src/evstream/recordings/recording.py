@@ -39,7 +39,7 @@ class Recording(ABC):
     def read(self) -> Iterator[Sample]:
         """Samples in about the order of their times. Every event lies on the sensor."""
         steadier, total, outside = Steadier(), 0, 0
-        with blaming(self.path):
+        with error_context(self.path):
             for sample in self.stored_samples():
                 if not isinstance(sample, Events):
                     yield sample
@@ -101,7 +101,7 @@ class Recording(ABC):
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def error_context(path: Path) -> Iterator[None]:
     """Turns whatever reading a file raises into one line that names the file."""
     try:
         yield

@@ -4,38 +4,38 @@ import cv2
 import numpy as np
 
 from evstream.events import Events, Size
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 
 
-def _times(count: int, duration: int, chance: Chance) -> np.ndarray:
-    gaps = np.cumsum(chance.arrays.standard_exponential(count + 1))
+def _times(count: int, duration: int, rng: Rng) -> np.ndarray:
+    gaps = np.cumsum(rng.arrays.standard_exponential(count + 1))
     return (gaps[:-1] * (duration / gaps[-1])).astype(np.int64)
 
 
-def background_noise(size: Size, duration: int, hertz: float, chance: Chance, on_share: float = 0.5) -> Events:
+def background_noise(size: Size, duration: int, hertz: float, rng: Rng, on_share: float = 0.5) -> Events:
     """Every pixel fires at random, `hertz` times a second."""
-    arrays = chance.arrays
+    arrays = rng.arrays
     count = arrays.poisson(hertz * size.width * size.height * duration / 1e6)
     x, y = (arrays.integers(0, side, count, np.uint16) for side in size)
-    return Events.of(_times(count, duration, chance), x, y, arrays.random(count, np.float32) < on_share)
+    return Events.of(_times(count, duration, rng), x, y, arrays.random(count, np.float32) < on_share)
 
 
-def hot_pixels(size: Size, duration: int, pixels: int, hertz: float, chance: Chance) -> Events:
-    arrays = chance.arrays
+def hot_pixels(size: Size, duration: int, pixels: int, hertz: float, rng: Rng) -> Events:
+    arrays = rng.arrays
     count = int(pixels * hertz * duration / 1e6)
     which = arrays.integers(0, max(pixels, 1), count)
     x, y, p = (arrays.integers(0, limit, pixels)[which] for limit in (*size, 2))
-    return Events.of(_times(count, duration, chance), x, y, p)
+    return Events.of(_times(count, duration, rng), x, y, p)
 
 
-def flicker(size: Size, duration: int, frequency: float, hertz: float, chance: Chance) -> Events:
+def flicker(size: Size, duration: int, frequency: float, hertz: float, rng: Rng) -> Events:
     """A mains lamp: what it lights fires ON as it brightens and OFF as it dims.
 
     `hertz` is the mean rate per pixel. Some lamps light the whole picture, some only a spot.
     """
-    arrays = chance.arrays
+    arrays = rng.arrays
     field = cv2.resize(arrays.standard_normal((5, 5)), size, interpolation=cv2.INTER_CUBIC)
-    lit = np.exp(field.ravel() * chance.log_between(0.5, 5))
+    lit = np.exp(field.ravel() * rng.log_between(0.5, 5))
     per_burst = np.cumsum((lit * (hertz / 2 / frequency / lit.mean())).clip(0, 2))
     halves = np.arange(int(duration * 2e-6 * frequency))[:, None]
     marks = np.arange(int(per_burst[-1])) + arrays.random(halves.shape)

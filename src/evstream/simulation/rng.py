@@ -1,4 +1,4 @@
-"""Random draws in the words that the simulators use."""
+"""Seeded random draws for the simulators."""
 
 import math
 import random
@@ -10,7 +10,7 @@ import numpy as np
 T = TypeVar("T")
 
 
-class Chance:
+class Rng:
     """A seeded source. Single draws come from `random`, which is ten times faster at them."""
 
     def __init__(self, *seed: int | str) -> None:

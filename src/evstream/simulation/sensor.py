@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from evstream.events import Events
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 
 _SUBSTEPS = 256  # Event times per frame.
 _FRAMES_PER_PASS = 32
@@ -24,26 +24,26 @@ class Pixels:
     response_us: float = 1500.0  # The photoreceptor's time constant.
 
     @classmethod
-    def random(cls, chance: Chance) -> Pixels:
+    def random(cls, rng: Rng) -> Pixels:
         return cls(
-            chance.log_between(0.09, 0.35),
-            chance.log_between(0.75, 1.35),
-            chance.between(0.03, 0.3),
-            chance.log_between(100, 6000),
-            chance.log_between(300, 12_000),
+            rng.log_between(0.09, 0.35),
+            rng.log_between(0.75, 1.35),
+            rng.between(0.03, 0.3),
+            rng.log_between(100, 6000),
+            rng.log_between(300, 12_000),
         )
 
 
 class Sensor:
-    def __init__(self, pixels: Pixels, first_frame: np.ndarray, frame_us: int, chance: Chance) -> None:
+    def __init__(self, pixels: Pixels, first_frame: np.ndarray, frame_us: int, rng: Rng) -> None:
         self._pixels, self._frame_us = pixels, frame_us
         self._width = first_frame.shape[1]
         self._level = first_frame.astype(np.float32).ravel()
         count = len(self._level)
-        spread = chance.arrays.lognormal(0, pixels.mismatch, (2, count))
+        spread = rng.arrays.lognormal(0, pixels.mismatch, (2, count))
         self._thresholds = (pixels.threshold * spread * [[pixels.off_ratio], [1]]).astype(np.float32)
         # A real pixel is somewhere between its thresholds, so even a faint change fires a few.
-        self._reference = self._level + self._thresholds.min(0) * chance.arrays.uniform(-0.95, 0.95, count).astype(
+        self._reference = self._level + self._thresholds.min(0) * rng.arrays.uniform(-0.95, 0.95, count).astype(
             np.float32
         )
         self._ready = np.zeros(count)

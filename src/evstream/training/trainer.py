@@ -11,7 +11,7 @@ from torch import Tensor, distributed, nn
 
 from evstream.errors import InputError, one_line
 from evstream.inference.model_file import ModelFile
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.training.muon import Muon
 from evstream.training.schedule import Schedule
 
@@ -24,7 +24,7 @@ class Task(Protocol):
     network: nn.Module
     schedule: Schedule
 
-    def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
+    def losses(self, rng: Rng, device: torch.device) -> Iterator[dict[str, Tensor]]:
         """The named losses of one batch after another."""
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
@@ -51,7 +51,7 @@ class Trainer:
     def run(self, minutes: float = float("inf")) -> None:
         """Train until the steps or the minutes, counted over all resumptions, are used up."""
         self._network.train()
-        batches = self._task.losses(Chance("training", self._schedule.seed, self.step, self._rank), self._device)
+        batches = self._task.losses(Rng("training", self._schedule.seed, self.step, self._rank), self._device)
         history: dict[str, list[float]] = defaultdict(list)
         saved = reported = self.seconds
         try:

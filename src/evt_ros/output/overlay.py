@@ -5,12 +5,12 @@ import numpy as np
 
 from evstream.picture import caption
 from evt_ros.labels import NONE
-from evt_ros.recogniser import Reading, Recogniser
+from evt_ros.recogniser import Recogniser, WindowResult
 
 _FAINT, _STRONG = np.array([110, 90, 40]), np.array([40, 220, 255])
 
 
-def draw_gesture(picture: np.ndarray, reading: Reading, recogniser: Recogniser) -> None:
+def draw_gesture(picture: np.ndarray, reading: WindowResult, recogniser: Recogniser) -> None:
     scale = picture.shape[1] / recogniser.size.width
     left, top, width, height = reading.window.box
     across, down = recogniser.model.settings.patches

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evstream.events import Size
 from evstream.simulation import interference
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.labels import GESTURES
 from evt_ros.model import GestureModel
 from evt_ros.recogniser import started_gestures
@@ -17,17 +17,17 @@ CLIP_SECONDS = 3.0
 
 def gesture_clips(split: str, count: int, size: Size = Size(128, 128), like_dvs128: bool = False) -> Iterator[Clip]:
     for index in range(count):
-        chance = Chance(split, index)
-        clip = random_clip([Act(GESTURES[index % len(GESTURES)], -1)], CLIP_SECONDS, chance, size, like_dvs128)
+        rng = Rng(split, index)
+        clip = random_clip([Act(GESTURES[index % len(GESTURES)], -1)], CLIP_SECONDS, rng, size, like_dvs128)
         if like_dvs128:
             yield replace(
                 clip,
                 events=interference.mixed(
-                    clip.events, interference.background_noise(size, clip.duration, 0.3, chance, 0.8)
+                    clip.events, interference.background_noise(size, clip.duration, 0.3, rng, 0.8)
                 ),
             )
         else:
-            yield as_recorded(clip, chance)
+            yield as_recorded(clip, rng)
 
 
 def clip_accuracy(model: GestureModel, split: str, count: int) -> dict[str, int]:

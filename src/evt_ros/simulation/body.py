@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arm, Arms, Mover, unit, vectors
 
 
@@ -27,36 +27,34 @@ class Limb(NamedTuple):
 
 
 class Body:
-    def __init__(self, chance: Chance) -> None:
-        self._girth = chance.between(0.8, 1.3)
-        self._hand = chance.between(0.9, 1.3)
-        self._spread = chance.between(0.02, 0.3)
-        shading = chance.between(0.05, 0.6)
+    def __init__(self, rng: Rng) -> None:
+        self._girth = rng.between(0.8, 1.3)
+        self._hand = rng.between(0.9, 1.3)
+        self._spread = rng.between(0.02, 0.3)
+        shading = rng.between(0.05, 0.6)
 
         def cloth(brightness: float) -> Surface:
-            return Surface(brightness, chance.log_between(0.02, 0.45), chance.log_between(0.7, 3), shading)
+            return Surface(brightness, rng.log_between(0.02, 0.45), rng.log_between(0.7, 3), shading)
 
-        self._skin = Surface(chance.sign() * chance.between(0.45, 1.5), chance.between(0.02, 0.15), 3, shading)
-        self._shirt = cloth(chance.between(-1.5, 1.0) if chance.happens(0.6) else chance.around(0.15, 0.25))
+        self._skin = Surface(rng.sign() * rng.between(0.45, 1.5), rng.between(0.02, 0.15), 3, shading)
+        self._shirt = cloth(rng.between(-1.5, 1.0) if rng.happens(0.6) else rng.around(0.15, 0.25))
         self._trousers, self._hair = (
-            cloth(chance.between(-1.6, 0.4)),
-            cloth(self._skin.brightness - chance.between(0, 1.4)),
+            cloth(rng.between(-1.6, 0.4)),
+            cloth(self._skin.brightness - rng.between(0, 1.4)),
         )
         # A hand is nearer to the lamp than its forearm, and often far more visible.
-        self._forearm = self._skin._replace(
-            brightness=self._skin.brightness * chance.one_of([1, chance.between(0.3, 1)])
-        )
-        self._sleeves = chance.one_of(["long", "short", "none"], [0.5, 0.42, 0.08])
+        self._forearm = self._skin._replace(brightness=self._skin.brightness * rng.one_of([1, rng.between(0.3, 1)]))
+        self._sleeves = rng.one_of(["long", "short", "none"], [0.5, 0.42, 0.08])
 
     def limbs(self, arms: Arms, mover: Mover, stride: np.ndarray | None) -> tuple[list[Limb], np.ndarray]:
         """The limbs, and the landmarks over time: the neck and both wrists."""
-        chance, girth = mover.chance, self._girth
+        rng, girth = mover.rng, self._girth
         left, right = arms[0].wrist, arms[1].wrist * (-1, 1, 1)
         # The trunk answers the arms, which is often all that shows of it.
-        neck = (left - left.mean(0) + right - right.mean(0)) * chance.sign() * chance.log_between(0.015, 0.07)
-        neck = neck + mover.wander(chance.between(0.2, 0.7)) * (1, 0.3, 1) * chance.log_between(0.002, 0.018)
+        neck = (left - left.mean(0) + right - right.mean(0)) * rng.sign() * rng.log_between(0.015, 0.07)
+        neck = neck + mover.wander(rng.between(0.2, 0.7)) * (1, 0.3, 1) * rng.log_between(0.002, 0.018)
         hips = neck * 0.4 + (0, -0.52, 0)
-        head = neck * 1.2 + mover.wander(1.0) * chance.log_between(0.002, 0.01)
+        head = neck * 1.2 + mover.wander(1.0) * rng.log_between(0.002, 0.01)
         face = self._skin._replace(pattern=0.3)
         limbs = [
             Limb(neck + (0, 0, -0.02), head + (0, 0.1, -0.02), 0.05, 0.048, self._skin),

@@ -10,127 +10,121 @@ from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arms, Mover,
 
 
 def wave(mover: Mover, left: bool) -> Arms:
-    chance = mover.chance
-    lift = chance.between(0.25, 1.5) if chance.happens(0.88) else chance.between(1.5, 2.4)
-    forwards = chance.between(0.05, 1.15)
+    rng = mover.rng
+    lift = rng.between(0.25, 1.5) if rng.happens(0.88) else rng.between(1.5, 2.4)
+    forwards = rng.between(0.05, 1.15)
     phase = mover.phase(1.1, 3.2)
-    from_wrist = chance.happens(0.3)
-    reach = chance.between(0.05, 0.25) if from_wrist else chance.between(0.15, 0.7)
+    from_wrist = rng.happens(0.3)
+    reach = rng.between(0.05, 0.25) if from_wrist else rng.between(0.15, 0.7)
     swing = mover.varied(reach) * np.sin(phase)
     upper = vectors(math.sin(lift) * math.cos(forwards), -math.cos(lift), math.sin(lift) * math.sin(forwards))
-    follows = chance.between(0.2, 0.7) if lift > 1.5 else chance.between(-0.3, 0.35)
+    follows = rng.between(0.2, 0.7) if lift > 1.5 else rng.between(-0.3, 0.35)
     elbow = SHOULDER + UPPER_ARM * unit(upper + vectors(swing * follows, 0, 0))
-    lean = chance.between(-0.25, 0.35) + swing
-    wrist = elbow + FOREARM * unit(vectors(np.sin(lean), np.cos(lean), chance.between(0, 1)))
-    flap = (chance.between(0.5, 1.2) if from_wrist else chance.between(0, 0.7)) * np.sin(phase - chance.between(0, 1.1))
-    bend = vectors(flap, 0, chance.between(-0.5, 1.2))
-    return mover.one_armed(
-        mover.arm(wrist, elbow, bend, (-1, 0, chance.around(-0.1, 0.4)), chance.between(0.65, 1)), left
-    )
+    lean = rng.between(-0.25, 0.35) + swing
+    wrist = elbow + FOREARM * unit(vectors(np.sin(lean), np.cos(lean), rng.between(0, 1)))
+    flap = (rng.between(0.5, 1.2) if from_wrist else rng.between(0, 0.7)) * np.sin(phase - rng.between(0, 1.1))
+    bend = vectors(flap, 0, rng.between(-0.5, 1.2))
+    return mover.one_armed(mover.arm(wrist, elbow, bend, (-1, 0, rng.around(-0.1, 0.4)), rng.between(0.65, 1)), left)
 
 
 def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
-    chance = mover.chance
-    radius = chance.between(0.15, 0.44)
+    rng = mover.rng
+    radius = rng.between(0.15, 0.44)
     phase = mover.phase(0.6, 1.5 if radius > 0.28 else 2.1)
     # Seen by its owner, a clockwise left hand moves inwards at the top.
     outwards = np.sin(phase) * (-1 if clockwise == left else 1)
     centre = mover.spot((0.1, 0.36), (-0.22, 0.08), (0, 0))
-    x = centre[0] + mover.varied(radius * chance.between(0.75, 1.1), 0.08) * outwards
+    x = centre[0] + mover.varied(radius * rng.between(0.75, 1.1), 0.08) * outwards
     y = centre[1] + mover.varied(radius, 0.08) * np.cos(phase)
-    extent = chance.between(0.38, 0.55)
+    extent = rng.between(0.38, 0.55)
     z = np.sqrt((extent**2 - (x - SHOULDER[0]) ** 2 - (y - SHOULDER[1]) ** 2).clip(0.03))
-    wrist = vectors(x, y, z + chance.around(0, 0.15) * (x - centre[0]))
-    elbow = mover.spot((0.1, 0.42), (-0.45, -0.2), (0, 0.2)) + (wrist - centre) * chance.between(0, 0.4)
-    if chance.happens(0.45):
+    wrist = vectors(x, y, z + rng.around(0, 0.15) * (x - centre[0]))
+    elbow = mover.spot((0.1, 0.42), (-0.45, -0.2), (0, 0.2)) + (wrist - centre) * rng.between(0, 0.4)
+    if rng.happens(0.45):
         # From the elbow, which stays near the ribs and points the forearm at the camera.
         upper = unit(
             vectors(
-                chance.between(-0.15, 0.45) + 0.5 * radius * outwards,
-                chance.between(-0.9, -0.2) + 1.2 * radius * np.cos(phase),
-                chance.between(0.5, 1),
+                rng.between(-0.15, 0.45) + 0.5 * radius * outwards,
+                rng.between(-0.9, -0.2) + 1.2 * radius * np.cos(phase),
+                rng.between(0.5, 1),
             )
         )
-        cone = chance.between(0.7, 1.8)
+        cone = rng.between(0.7, 1.8)
         elbow = SHOULDER + UPPER_ARM * upper
         wrist = elbow + FOREARM * unit(
-            vectors(cone * outwards + chance.around(0.05, 0.2), cone * np.cos(phase) + chance.between(0, 0.6), 1)
+            vectors(cone * outwards + rng.around(0.05, 0.2), cone * np.cos(phase) + rng.between(0, 0.6), 1)
         )
-    bend = vectors(outwards, np.cos(phase), 0) * chance.between(-0.1, 0.4)
+    bend = vectors(outwards, np.cos(phase), 0) * rng.between(-0.1, 0.4)
     return mover.one_armed(mover.arm(wrist, elbow, bend, (-1, 0.4, 0)), left)
 
 
 def clap(mover: Mover) -> Arms:
-    chance = mover.chance
+    rng = mover.rng
     phase = mover.phase(1.4, 4.2)
-    apart = np.abs(np.sin(phase / 2)) ** chance.between(1, 2) * mover.varied(chance.log_between(0.06, 0.27))
+    apart = np.abs(np.sin(phase / 2)) ** rng.between(1, 2) * mover.varied(rng.log_between(0.06, 0.27))
     centre = mover.spot((-0.05, 0.05), (-0.32, -0.03), (0.2, 0.36))
-    tilt = chance.around(0, 0.15) if chance.happens(0.7) else chance.between(-1.1, 1.1)
-    uneven = chance.around(0, 0.15) if chance.happens(0.7) else chance.between(-0.9, 0.9)
-    upright = chance.between(0, 1.2)
+    tilt = rng.around(0, 0.15) if rng.happens(0.7) else rng.between(-1.1, 1.1)
+    uneven = rng.around(0, 0.15) if rng.happens(0.7) else rng.between(-0.9, 0.9)
+    upright = rng.between(0, 1.2)
     arms = []
     for side in (1, -1):
         axis = np.array([math.cos(tilt), side * math.sin(tilt), 0])
         own = apart * (1 + side * uneven)
         wrist = centre * (side, 1, 1) + axis * (0.035 + own)[:, None]
-        bend = vectors(0.25 + own * chance.between(0, 3), upright, 0.2)
-        arms.append(mover.arm(wrist, None, bend, (0, 0.6, -1), chance.between(0.7, 1), 0.005))
+        bend = vectors(0.25 + own * rng.between(0, 3), upright, 0.2)
+        arms.append(mover.arm(wrist, None, bend, (0, 0.6, -1), rng.between(0.7, 1), 0.005))
     return arms[0], arms[1]
 
 
 def arm_roll(mover: Mover) -> Arms:
-    chance = mover.chance
-    phase = mover.phase(1.1, 3.3) * chance.sign()
-    radius = mover.varied(chance.between(0.045, 0.13))
+    rng = mover.rng
+    phase = mover.phase(1.1, 3.3) * rng.sign()
+    radius = mover.varied(rng.between(0.045, 0.13))
     centre = mover.spot((-0.06, 0.1), (-0.33, -0.08), (0.22, 0.32))
     elbow = mover.spot((0.28, 0.45), (-0.33, -0.15), (0.05, 0.2))
-    follows, openness = chance.between(0, 0.8), chance.between(0, 1) ** 2
+    follows, openness = rng.between(0, 0.8), rng.between(0, 1) ** 2
     arms = []
-    for angle in (phase, phase + math.pi + chance.around(0, 0.2)):
-        orbit = vectors(chance.around(0, 0.15) * np.sin(angle), np.cos(angle), np.sin(angle)) * radius[:, None]
+    for angle in (phase, phase + math.pi + rng.around(0, 0.2)):
+        orbit = vectors(rng.around(0, 0.15) * np.sin(angle), np.cos(angle), np.sin(angle)) * radius[:, None]
         arms.append(mover.arm(centre + orbit, elbow + orbit * follows, (-0.4, 0, -0.2), (0, 0.5, -1), openness, 0.007))
     return arms[0], arms[1]
 
 
 def drums(mover: Mover) -> Arms:
-    chance = mover.chance
+    rng = mover.rng
     phase = mover.phase(1.3, 3.8)
     centre = mover.spot((0.1, 0.27), (-0.34, -0.08), (0.24, 0.4))
-    stroke, flick = chance.log_between(0.04, 0.17), chance.between(0.1, 0.9)
-    travel = mover.wander(0.5, 1) * (chance.between(0, 0.08), 0, 0)
-    second = chance.one_of([phase + math.pi + chance.around(0, 0.3), phase / 2, phase], [0.85, 0.1, 0.05])
+    stroke, flick = rng.log_between(0.04, 0.17), rng.between(0.1, 0.9)
+    travel = mover.wander(0.5, 1) * (rng.between(0, 0.08), 0, 0)
+    second = rng.one_of([phase + math.pi + rng.around(0, 0.3), phase / 2, phase], [0.85, 0.1, 0.05])
     arms = []
-    for side, angle in ((1, phase), (-1, second))[:: chance.sign()]:
-        height = mover.varied(stroke * chance.between(0.75, 1.25), 0.2) * np.sin(angle)
-        wrist = (
-            centre
-            + side * travel
-            + vectors(height * chance.between(-0.1, 0.4), height, -height * chance.between(0, 0.6))
-        )
+    for side, angle in ((1, phase), (-1, second))[:: rng.sign()]:
+        height = mover.varied(stroke * rng.between(0.75, 1.25), 0.2) * np.sin(angle)
+        wrist = centre + side * travel + vectors(height * rng.between(-0.1, 0.4), height, -height * rng.between(0, 0.6))
         arms.append(
             mover.arm(
-                wrist, None, vectors(0, flick * np.sin(angle - 0.6), 0), openness=chance.between(0, 0.35), drift=0.02
+                wrist, None, vectors(0, flick * np.sin(angle - 0.6), 0), openness=rng.between(0, 0.35), drift=0.02
             )
         )
     return arms[0], arms[1]
 
 
 def guitar(mover: Mover) -> Arms:
-    chance = mover.chance
+    rng = mover.rng
     phase = mover.phase(1.6, 4.5)
-    stroke = mover.varied(chance.log_between(0.035, 0.14), 0.2) * np.sin(phase)
+    stroke = mover.varied(rng.log_between(0.035, 0.14), 0.2) * np.sin(phase)
     strings = mover.spot((-0.03, 0.14), (-0.44, -0.24), (0.17, 0.28))
     strumming = mover.arm(
-        strings + vectors(stroke * chance.between(-0.2, 0.6), stroke, 0),
+        strings + vectors(stroke * rng.between(-0.2, 0.6), stroke, 0),
         mover.spot((0.3, 0.45), (-0.35, -0.15), (-0.05, 0.1)),
-        vectors(-0.2, chance.between(0.1, 0.8) * np.sin(phase - 0.5), -0.3),
-        openness=chance.between(0, 0.7),
+        vectors(-0.2, rng.between(0.1, 0.8) * np.sin(phase - 0.5), -0.3),
+        openness=rng.between(0, 0.7),
     )
     neck = mover.spot((0.3, 0.54), (-0.3, 0.03), (0.14, 0.32))
-    slide = mover.wander(chance.between(0.5, 1.6), 1) * chance.between(0.01, 0.06) * (1, 0.45, 0)
-    nod = vectors(0, np.sin(phase + chance.between(0, 6)) * chance.between(0.002, 0.015), 0)
-    fretting = mover.arm(neck + slide + nod, (0.27, -0.45, 0), (-0.2, 0.6, 0), (1, 0.3, 0), chance.between(0.2, 0.6))
-    return (fretting, strumming) if chance.happens(0.85) else (strumming, fretting)
+    slide = mover.wander(rng.between(0.5, 1.6), 1) * rng.between(0.01, 0.06) * (1, 0.45, 0)
+    nod = vectors(0, np.sin(phase + rng.between(0, 6)) * rng.between(0.002, 0.015), 0)
+    fretting = mover.arm(neck + slide + nod, (0.27, -0.45, 0), (-0.2, 0.6, 0), (1, 0.3, 0), rng.between(0.2, 0.6))
+    return (fretting, strumming) if rng.happens(0.85) else (strumming, fretting)
 
 
 PERFORMANCES: dict[str, Callable[[Mover], Arms]] = {

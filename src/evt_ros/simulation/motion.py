@@ -12,7 +12,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 
 Vector = np.ndarray | tuple[float, float, float]  # One, or one per time.
 
@@ -53,13 +53,13 @@ def eased(share: np.ndarray) -> np.ndarray:
 class Mover:
     """One person's source of rhythm and unsteadiness, over the seconds `t`."""
 
-    def __init__(self, t: np.ndarray, chance: Chance) -> None:
-        self.t, self.chance = t, chance
+    def __init__(self, t: np.ndarray, rng: Rng) -> None:
+        self.t, self.rng = t, rng
 
     def wander(self, hertz: float, axes: int = 3) -> np.ndarray:
         """Smooth noise of deviation 1."""
-        position = self.t * hertz * 2 + self.chance.between(0, 1)
-        knots = self.chance.arrays.standard_normal((int(position[-1]) + 4, axes))
+        position = self.t * hertz * 2 + self.rng.between(0, 1)
+        knots = self.rng.arrays.standard_normal((int(position[-1]) + 4, axes))
         index, s = position.astype(int), (position % 1)[:, None]
         spline = (1 - s) ** 3, 3 * s**3 - 6 * s**2 + 4, 3 * (s + s**2 - s**3) + 1, s**3
         return np.sum([knots[index + i] * weight for i, weight in enumerate(spline)], 0) / 4.2
@@ -69,13 +69,13 @@ class Mover:
 
     def phase(self, slowest: float, fastest: float) -> np.ndarray:
         """The angle of a repeated movement that is neither even nor steady."""
-        chance = self.chance
-        hertz = self.varied(chance.log_between(slowest, fastest), 0.07)
-        angle = math.tau * np.cumsum(hertz * np.gradient(self.t)) + chance.between(0, math.tau)
-        return angle + chance.between(0, 0.3) * np.sin(angle + chance.between(0, math.tau))
+        rng = self.rng
+        hertz = self.varied(rng.log_between(slowest, fastest), 0.07)
+        angle = math.tau * np.cumsum(hertz * np.gradient(self.t)) + rng.between(0, math.tau)
+        return angle + rng.between(0, 0.3) * np.sin(angle + rng.between(0, math.tau))
 
     def spot(self, x: tuple[float, float], y: tuple[float, float], z: tuple[float, float]) -> np.ndarray:
-        return np.array([self.chance.between(*span) for span in (x, y, z)])
+        return np.array([self.rng.between(*span) for span in (x, y, z)])
 
     def arm(
         self, wrist: np.ndarray, elbow: Vector | None = None, bend: Vector = (0, 0, 0),
@@ -84,24 +84,24 @@ class Mover:
         if elbow is None:
             elbow = self.spot((0.2, 0.42), (-0.45, -0.3), (-0.1, 0.05))
         if openness is None:
-            openness = self.chance.between(0, 1)
+            openness = self.rng.between(0, 1)
         still = np.zeros((len(self.t), 3))
         return Arm(
-            wrist + drift * self.chance.between(0.3, 1.5) * self.wander(0.6),
+            wrist + drift * self.rng.between(0.3, 1.5) * self.wander(0.6),
             still + elbow,
-            still + bend + self.chance.arrays.normal(0, 0.12, 3),
-            still + thumb + self.chance.arrays.normal(0, 0.2, 3),
+            still + bend + self.rng.arrays.normal(0, 0.12, 3),
+            still + thumb + self.rng.arrays.normal(0, 0.2, 3),
             still[:, :1] + openness,
         )
 
     def resting_arm(self) -> Arm:
-        hanging = self.chance.happens(0.75)
+        hanging = self.rng.happens(0.75)
         wrist = (
             self.spot((0.19, 0.27), (-0.58, -0.54), (0, 0.12))
             if hanging
             else self.spot((0, 0.22), (-0.5, -0.35), (0.1, 0.3))
         )
-        return self.arm(wrist, (0.27, -0.3, -0.2), thumb=(-0.3, 0, 1), drift=self.chance.log_between(0.0005, 0.006))
+        return self.arm(wrist, (0.27, -0.3, -0.2), thumb=(-0.3, 0, 1), drift=self.rng.log_between(0.0005, 0.006))
 
     def one_armed(self, arm: Arm, left: bool) -> Arms:
         return (arm, self.resting_arm()) if left else (self.resting_arm(), arm)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.simulation.body import Limb
 
 _PATTERN_SIDE = 128
@@ -68,7 +68,7 @@ def paint(backgrounds: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 @cache
 def _pattern() -> np.ndarray:
-    noise = Chance("cloth").arrays.standard_normal((_PATTERN_SIDE, _PATTERN_SIDE))
+    noise = Rng("cloth").arrays.standard_normal((_PATTERN_SIDE, _PATTERN_SIDE))
     smooth = cv2.GaussianBlur(np.tile(noise, (3, 3)), (0, 0), 3)[
         _PATTERN_SIDE:-_PATTERN_SIDE, _PATTERN_SIDE:-_PATTERN_SIDE
     ]

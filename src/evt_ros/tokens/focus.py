@@ -47,8 +47,8 @@ class Focus:
         how the region itself moved, and shows its surroundings, where a head or a shoulder tells
         the left arm from the right.
         """
-        counts, weights, stir = _signal(histogram)
-        self._surround = self._surround * np.float32(math.exp(-seconds / _SURROUND_SECONDS)) + stir
+        counts, weights, activity = _signal(histogram)
+        self._surround = self._surround * np.float32(math.exp(-seconds / _SURROUND_SECONDS)) + activity
         fading = np.exp(-seconds / np.array(TRAIL_SECONDS, np.float32))
         is_first = not self._settled[0]
         self._settled = self._settled * fading + (1 - fading)
@@ -96,7 +96,7 @@ def _block_sums(plane: np.ndarray, block: int) -> np.ndarray:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _signal(histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each cell's count without noise, that as a share of its raw count, and each block's stir."""
+    """Each cell's count without noise, that as a share of its raw count, and each block's activity."""
     channels, rows, columns = histogram.shape
     raw = np.zeros((rows + 2, columns + 2), np.float32)
     for channel in range(channels):
@@ -218,11 +218,11 @@ def _cut_out(
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _surroundings(stir: np.ndarray, x: float, y: float, side: float) -> np.ndarray:
+def _surroundings(activity: np.ndarray, x: float, y: float, side: float) -> np.ndarray:
     """A coarse, wide view of all that has stirred above the noise, with faint parts lifted."""
-    sample = np.sort(stir.ravel()[::7])
+    sample = np.sort(activity.ravel()[::7])
     noise = 1.5 * sample[len(sample) * 2 // 5] - 0.5 * sample[len(sample) // 10]
-    excess = np.maximum(stir - np.float32(noise), np.float32(0))
+    excess = np.maximum(activity - np.float32(noise), np.float32(0))
     blocks = side * _SURROUND_ZOOM / _BLOCK
     planes = excess.reshape(1, *excess.shape)
     view = _cut_out(planes, np.ones_like(excess), planes[:0], x / _BLOCK, y / _BLOCK, blocks, _SURROUND_SIDE).ravel()

@@ -14,7 +14,7 @@ from torch.nn import functional
 from evstream.errors import InputError
 from evstream.events import Events
 from evstream.inference.model_file import ModelFile
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.training.schedule import Schedule
 from evt_ros.model import GestureModel
 from evt_ros.network.event_transformer import EventTransformer
@@ -52,38 +52,38 @@ class ClipTask:
         self._transformer = EventTransformer(recipe.network, recipe.preprocessing, len(self._data.labels))
         self.network: torch.nn.Module = self._transformer
 
-    def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
+    def losses(self, rng: Rng, device: torch.device) -> Iterator[dict[str, Tensor]]:
         shape, transformer = self._recipe.network, self._transformer
         while True:
-            examples = [example for _ in range(self.schedule.batch) for example in self._draw(chance)]
+            examples = [example for _ in range(self.schedule.batch) for example in self._draw(rng)]
             memory = torch.zeros(len(examples), shape.latents, shape.width, device=device)
             memory = unrolled(transformer, [windows for windows, _ in examples], memory)[-1]
             targets = torch.tensor([label for _, label in examples], device=device)
             yield {"classes": functional.cross_entropy(transformer.classifier(transformer.pooled(memory)), targets)}
 
-    def _draw(self, chance: Chance) -> list[tuple[list[Window], int]]:
+    def _draw(self, rng: Rng) -> list[tuple[list[Window], int]]:
         """Every class is as likely as the next."""
         for _ in range(_MOST_TRIES):
-            item = chance.one_of(chance.one_of(list(self._by_label.values())))
+            item = rng.one_of(rng.one_of(list(self._by_label.values())))
             events = item.load()
-            sequences = [self._augmented(events, chance) for _ in range(self._recipe.repeats)] if len(events) else []
+            sequences = [self._augmented(events, rng) for _ in range(self._recipe.repeats)] if len(events) else []
             if any(sequences):
                 return [(windows, self._data.labels.index(item.label)) for windows in sequences if windows]
         raise InputError("the clips have no active patches with these settings")
 
-    def _augmented(self, events: Events, chance: Chance) -> list[Window]:
+    def _augmented(self, events: Events, rng: Rng) -> list[Window]:
         recipe, size = self._recipe, self._data.size
-        start = chance.count(int(events.t[0]), max(int(events.t[-1]) - recipe.crop_us, int(events.t[0])))
+        start = rng.count(int(events.t[0]), max(int(events.t[-1]) - recipe.crop_us, int(events.t[0])))
         events = excerpt(events, start, start + recipe.crop_us)
         kept, moved = np.ones(len(events), bool), []
         for values, side in zip((events.x, events.y), size, strict=True):
-            length = round(side * chance.between(recipe.smallest_crop, 1))
-            first, to = chance.count(0, side - length), chance.count(0, side - length)
+            length = round(side * rng.between(recipe.smallest_crop, 1))
+            first, to = rng.count(0, side - length), rng.count(0, side - length)
             kept &= (values >= first) & (values < first + length)
             moved.append(values.astype(int) - first + to)
         windows = []
         for window in self._windows(Events.of(events.t, moved[0], moved[1], events.p).where(kept)):
-            stays = chance.arrays.random(len(window.tokens)) >= recipe.dropped_tokens
+            stays = rng.arrays.random(len(window.tokens)) >= recipe.dropped_tokens
             windows.append(
                 replace(window, tokens=window.tokens[stays], positions=window.positions[stays])
                 if stays.any()

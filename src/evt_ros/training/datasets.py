@@ -15,7 +15,7 @@ from evstream.errors import InputError
 from evstream.events import Events, Size
 from evstream.extras import require
 from evstream.recordings import open_recording
-from evstream.recordings.recording import blaming
+from evstream.recordings.recording import error_context
 from evstream.resources import cache_folder
 from evstream.tables import Table, number
 from evt_ros.evaluation.label_files import read_intervals
@@ -112,21 +112,21 @@ def _class_folders(folder: Path, suffix: str, load: Callable[[Path], Events]) ->
 
 
 def _read_mat(path: Path) -> Events:
-    with blaming(path):
+    with error_context(path):
         arrays = require("scipy.io", "train").loadmat(path)
         t, x, y, p = (arrays[name].ravel() for name in ("ts", "x", "y", "pol"))
         return Events.of(t, x, y, p > 0).in_time_order()
 
 
 def _read_bin(path: Path) -> Events:
-    with blaming(path):
+    with error_context(path):
         x, y, high, middle, low = np.fromfile(path, np.uint8).reshape(-1, 5).T.astype(np.int64)
         return Events.of((high & 127) << 16 | middle << 8 | low, x, y, high >> 7).in_time_order()
 
 
 def _unpacked(path: Path) -> list[np.ndarray]:
     """A long recording's columns, decoded once into the cache so that any clip loads at once."""
-    with blaming(path):
+    with error_context(path):
         key = hashlib.sha256(f"{path.resolve()} {path.stat().st_size} {path.stat().st_mtime_ns}".encode()).hexdigest()[
             :20
         ]

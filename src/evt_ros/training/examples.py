@@ -6,7 +6,7 @@ import numpy as np
 
 from evstream.conditioning.conditioner import Conditioner, FilterSettings
 from evstream.events import Events, Size
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evt_ros.labels import LABELS, NONE
 from evt_ros.simulation.people import FRAME_US, Clip
 from evt_ros.simulation.streams import as_recorded, excerpt, mirror_image
@@ -32,17 +32,17 @@ def windows_of(events: Events, size: Size, settings: TokenSettings) -> list[Wind
 
 
 def filmed(
-    clip: Clip, settings: TokenSettings, steps: int, chance: Chance, may_mirror: bool = True
+    clip: Clip, settings: TokenSettings, steps: int, rng: Rng, may_mirror: bool = True
 ) -> tuple[Clip, int, list[Window]]:
     """The clip through a random camera, mirrored or not; a random start; and up to `steps` windows from there."""
-    clip = as_recorded(mirror_image(clip) if may_mirror and chance.happens(0.5) else clip, chance)
+    clip = as_recorded(mirror_image(clip) if may_mirror and rng.happens(0.5) else clip, rng)
     length = (steps + 1) * settings.window_us
-    start = chance.count(0, max(clip.duration - length, 0))
+    start = rng.count(0, max(clip.duration - length, 0))
     return clip, start, windows_of(excerpt(clip.events, start, start + length), clip.size, settings)[:steps]
 
 
-def example_from(clip: Clip, settings: TokenSettings, steps: int, chance: Chance) -> Example:
-    clip, start, windows = filmed(clip, settings, steps, chance)
+def example_from(clip: Clip, settings: TokenSettings, steps: int, rng: Rng) -> Example:
+    clip, start, windows = filmed(clip, settings, steps, rng)
     ends = np.array([window.end for window in windows], int)
     seconds = ends / 1e6
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from evstream.errors import InputError
 from evstream.inference.model_file import ModelFile
-from evstream.recordings.recording import blaming
+from evstream.recordings.recording import error_context
 from evt_ros.labels import LABELS
 from evt_ros.network.evt_plus import EvtPlus
 from evt_ros.network.shape import Shape
@@ -45,7 +45,7 @@ def import_evt_plus(folder: Path) -> ModelFile:
     )
     if not checkpoint or not (folder / "all_params.json").exists():
         raise InputError(f"{folder} must hold all_params.json, and model_weights.ckpt there or in weights/")
-    with blaming(folder):
+    with error_context(folder):
         settings = json.loads((folder / "all_params.json").read_bytes())
         data, model = settings["data_params"], settings["model_params"]
         theirs = torch.load(checkpoint, map_location="cpu", weights_only=True)["state_dict"]

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from evstream.inference.model_file import ModelFile
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.training.pool import ScenePool
 from evstream.training.schedule import Schedule
 from evt_ros.labels import LABELS
@@ -49,21 +49,21 @@ class StreamingTask:
         self._landmarks = nn.Linear(recipe.network.width, 6)
         self.network: nn.Module = nn.ModuleDict({"transformer": self.transformer, "landmark_output": self._landmarks})
 
-    def examples(self, chance: Chance) -> Iterator[Example]:
+    def examples(self, rng: Rng) -> Iterator[Example]:
         recipe = self.recipe
         pool = ScenePool(
-            lambda: random_stream(recipe.stream_seconds, chance),
+            lambda: random_stream(recipe.stream_seconds, rng),
             recipe.pooled_streams,
             recipe.examples_per_stream,
-            chance,
+            rng,
         )
         while True:
-            yield example_from(pool.draw(), recipe.preprocessing, recipe.windows_per_example, chance)
+            yield example_from(pool.draw(), recipe.preprocessing, recipe.windows_per_example, rng)
 
-    def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
+    def losses(self, rng: Rng, device: torch.device) -> Iterator[dict[str, Tensor]]:
         schedule, shape = self.recipe.schedule, self.recipe.network
-        examples = (example for example in self.examples(chance) if len(example.windows) >= _LEAST_WINDOWS)
-        pool = ScenePool(examples.__next__, self.recipe.pooled_examples, self.recipe.uses_per_example, chance)
+        examples = (example for example in self.examples(rng) if len(example.windows) >= _LEAST_WINDOWS)
+        pool = ScenePool(examples.__next__, self.recipe.pooled_examples, self.recipe.uses_per_example, rng)
         state = torch.zeros(schedule.batch, shape.latents, shape.width, device=device)
         while True:
             batch = [pool.draw() for _ in range(schedule.batch)]

@@ -20,7 +20,7 @@ from evstream.events import Events, Size
 from evstream.inference.model_file import ModelFile
 from evstream.recordings import Recording
 from evstream.settings import from_mapping
-from evstream.simulation.rng import Chance
+from evstream.simulation.rng import Rng
 from evstream.training.export import load_weights
 from evstream.training.pool import ScenePool
 from evstream.training.schedule import Schedule
@@ -86,27 +86,27 @@ class TeachingTask:
         self._earlier = [(name.split("/")[0], Events.of(*columns)) for name, columns in base.lessons.items()]
         self._lessons = [(label, events) for events in lessons]
 
-    def losses(self, chance: Chance, device: torch.device) -> Iterator[dict[str, Tensor]]:
-        streams = ScenePool(lambda: random_stream(_STREAM_SECONDS, chance), 40, 2, chance)
+    def losses(self, rng: Rng, device: torch.device) -> Iterator[dict[str, Tensor]]:
+        streams = ScenePool(lambda: random_stream(_STREAM_SECONDS, rng), 40, 2, rng)
         taught, rehearsed = list[tuple[Tensor, int]](), list[Tensor]()
         classifier, batch = self._transformer.classifier, self.schedule.batch
         while True:
             lessons = [
-                chance.one_of(self._earlier if self._earlier and chance.happens(0.35) else self._lessons)
+                rng.one_of(self._earlier if self._earlier and rng.happens(0.35) else self._lessons)
                 for _ in range(_LESSONS_PER_ROUND)
             ]
-            clips = [_varied(*lesson, chance) for lesson in lessons]
-            for (label, _), memories in zip(lessons, self._memories(clips, chance, may_mirror=False), strict=True):
+            clips = [_varied(*lesson, rng) for lesson in lessons]
+            for (label, _), memories in zip(lessons, self._memories(clips, rng, may_mirror=False), strict=True):
                 taught += [(memory, self._labels.index(label)) for memory in memories[_UNDECIDED_WINDOWS:]]
-            for memories in self._memories([streams.draw() for _ in range(_STREAMS_PER_ROUND)], chance):
+            for memories in self._memories([streams.draw() for _ in range(_STREAMS_PER_ROUND)], rng):
                 rehearsed += memories
             if not taught:
                 raise InputError("the recordings show too little movement to learn from")
             for _ in range(_STEPS_PER_ROUND):
                 shown, labels = zip(
-                    *(taught[i] for i in chance.arrays.integers(len(taught), size=batch // 4)), strict=True
+                    *(taught[i] for i in rng.arrays.integers(len(taught), size=batch // 4)), strict=True
                 )
-                old = torch.stack([rehearsed[i] for i in chance.arrays.integers(len(rehearsed), size=batch)])
+                old = torch.stack([rehearsed[i] for i in rng.arrays.integers(len(rehearsed), size=batch)])
                 old, new = (part + _JITTER * part.std(0) * torch.randn_like(part) for part in (old, torch.stack(shown)))
                 with torch.no_grad():
                     answers = self._old_classifier(self._old_classifier.pooled(old)).softmax(1)
@@ -119,9 +119,9 @@ class TeachingTask:
                 }
 
     @torch.no_grad()
-    def _memories(self, clips: list[Clip], chance: Chance, may_mirror: bool = True) -> list[list[Tensor]]:
+    def _memories(self, clips: list[Clip], rng: Rng, may_mirror: bool = True) -> list[list[Tensor]]:
         """For each clip, the network's memory after each window of an excerpt."""
-        sequences = [filmed(clip, self._preprocessing, _WINDOWS, chance, may_mirror)[2] for clip in clips]
+        sequences = [filmed(clip, self._preprocessing, _WINDOWS, rng, may_mirror)[2] for clip in clips]
         if not any(sequences):
             return [[] for _ in clips]
         blank = torch.zeros(len(clips), self._shape.latents, self._shape.width)
@@ -142,16 +142,16 @@ class TeachingTask:
         )
 
 
-def _varied(label: str, events: Events, chance: Chance) -> Clip:
+def _varied(label: str, events: Events, rng: Rng) -> Clip:
     """At another distance, place, slant and tempo."""
-    arrays, tempo = chance.arrays, chance.log_between(0.75, 1.35)
+    arrays, tempo = rng.arrays, rng.log_between(0.75, 1.35)
     x, y = (
         values + arrays.random(len(events), np.float32) - np.median(values[::16]) for values in (events.x, events.y)
     )
-    scale, slant = chance.log_between(0.55, 1.15), chance.around(0, 0.08)
+    scale, slant = rng.log_between(0.55, 1.15), rng.around(0, 0.08)
     x, y = (
-        (x + slant * y) * scale * chance.log_between(0.85, 1.15) + chance.between(44, 84),
-        (y - slant * x) * scale + chance.between(44, 84),
+        (x + slant * y) * scale * rng.log_between(0.85, 1.15) + rng.between(44, 84),
+        (y - slant * x) * scale + rng.between(44, 84),
     )
     size = Size(128, 128)
     varied = Events.of(events.t * tempo, x, y, events.p).where((x >= 0) & (y >= 0)).inside(size)
