@@ -7,11 +7,12 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from evstream.conditioning.conditioner import ALWAYS_LUX, FilterSettings
+from evstream.conditioning.mode import DARK_LUX, FilterSettings
 from evstream.errors import InputError
 from evstream.geometry.frames import pose_of
 
 T = TypeVar("T")
+_MOST_LUX = 100_000.0
 
 
 def parameter(
@@ -86,11 +87,11 @@ class PerceptionParameters(Parameters):
     remove_hot_pixels: bool = parameter(True, "Find pixels that fire on their own, and drop their events.")
     remove_flicker: bool = parameter(True, "Drop what a mains lamp causes, while one is seen.")
     denoise_below_lux: float = parameter(
-        FilterSettings.background_below_lux,
-        "Drop isolated events in less light than this. The highest value always does, light meter or not.",
-        (0, ALWAYS_LUX),
+        DARK_LUX, "Drop isolated events in less light than this. The highest value sets always_denoise.", (0, _MOST_LUX)
     )
+    always_denoise: bool = parameter(False, "Drop isolated events in any light, light meter or not.")
 
     @property
     def filters(self) -> FilterSettings:
-        return FilterSettings(self.remove_hot_pixels, self.remove_flicker, self.denoise_below_lux)
+        always = self.always_denoise or self.denoise_below_lux == _MOST_LUX
+        return FilterSettings(self.remove_hot_pixels, self.remove_flicker, self.denoise_below_lux, always)

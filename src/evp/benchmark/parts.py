@@ -24,7 +24,7 @@ from evp.benchmark.inputs import HD, SIZES, Stream, dense, quiet, shaken_room
 from evp.benchmark.timing import Row, event_rate, median_seconds
 from evstream.codecs.evt3 import Evt3Decoder
 from evstream.codecs.evt3_encoder import Evt3Encoder, Piece
-from evstream.conditioning.conditioner import ALWAYS_LUX, Conditioner, FilterSettings
+from evstream.conditioning.conditioner import Conditioner, FilterSettings
 from evstream.events import Events, Size
 from evstream.geometry.lens import Lens
 from evstream.recordings import Recording, open_recording
@@ -98,7 +98,7 @@ def filters(recordings: list[Recording]) -> Iterator[Row]:
     yield _paced(
         "filters, with denoising",
         dense(HD),
-        lambda: Conditioner(HD, FilterSettings(background_below_lux=ALWAYS_LUX)).runs,
+        lambda: Conditioner(HD, FilterSettings(always_denoise=True)).runs,
     )
 
 

@@ -1,27 +1,14 @@
 """What every stream goes through before an algorithm sees it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from evstream.conditioning.filters import FAINT_FLICKER, MAJOR_FLICKER, BackgroundFilter, FlickerFilter, HotPixelFilter
+from evstream.conditioning.filters import BackgroundFilter, FlickerFilter, HotPixelFilter
+from evstream.conditioning.mode import DARK_LUX, FilterSettings, Measured, Mode, choose_mode
 from evstream.conditioning.thinning import Budget, Run, Thinner
 from evstream.conditioning.timeline import Steadier, Timeline
 from evstream.events import Events, Size
 from evstream.health import Health
 
-# Pixels are slow in the dark, so there a neighbour's event counts for longer.
-_BACKGROUND_MEMORY_US = (20_000, 50_000)
-
-
-@dataclass(frozen=True)
-class FilterSettings:
-    hot_pixels: bool = True
-    flicker: bool = True
-    background_below_lux: float = 15.0  # Without a light meter, only the highest setting applies.
-
-
-ALWAYS_LUX = 100_000.0
 EVERY_EVENT = Budget(1 << 60, 1 << 50)
 
 
@@ -49,32 +36,23 @@ class Conditioner:
                 self._forget()
                 runs.append(None)
                 continue
-            for run in self.thinner.runs(unbroken, self._may_thin):
+            for run in self.thinner.runs(unbroken, lambda: self._mode().may_thin):
                 runs.append(run._replace(events=self._filtered(run.events)) if len(run.events) else run)
         return runs
 
-    def _may_thin(self) -> bool:
-        """The flicker and background filters need each pixel's whole past."""
-        return not (self.flicker.is_suspected or self._denoises)
-
-    @property
-    def _denoises(self) -> bool:
-        """In a dense stream most events have a neighbour by chance, so the filter would remove few."""
-        limit = self._settings.background_below_lux
-        return limit >= ALWAYS_LUX or (self.lux is not None and self.lux < limit and not self.thinner.is_dense)
+    def _mode(self) -> Mode:
+        return choose_mode(self._settings, Measured(self.lux, self.thinner.is_dense, self.flicker.is_suspected))
 
     def _filtered(self, events: Events) -> Events:
-        settings, count = self._settings, len(events)
-        if settings.hot_pixels:
+        mode, count = self._mode(), len(events)
+        if self._settings.hot_pixels:
             events = self.hot(events)
-        if settings.flicker:
-            self.flicker.least_share = MAJOR_FLICKER if self.thinner.is_dense else FAINT_FLICKER
+        if mode.flicker_share is not None:
+            self.flicker.least_share = mode.flicker_share
             events = self.flicker(events)
-        if self._denoises:
-            dark = min(settings.background_below_lux, FilterSettings.background_below_lux)
-            is_very_dark = self.lux is not None and self.lux < dark / 3
+        if mode.background_memory_us is not None:
             self._background = self._background or BackgroundFilter(self._size, 0)
-            self._background.memory_us = _BACKGROUND_MEMORY_US[is_very_dark]
+            self._background.memory_us = mode.background_memory_us
             events = self._background(events)
         self.received, self.removed = self.received + count, self.removed + count - len(events)
         return events
@@ -90,7 +68,7 @@ class Conditioner:
         }
         if share > 0.5:
             health.report("most events are noise, hot pixels or flicker")
-        if self.lux is not None and self.lux < FilterSettings.background_below_lux:
+        if self.lux is not None and self.lux < DARK_LUX:
             health.report("it is too dark for full accuracy")
         self.received = self.removed = 0
 
@@ -99,4 +77,4 @@ def compile_filters() -> None:
     """Loads the kernels that only a troubled stream needs, so that they do not stall one later."""
     size, t = Size(2, 2), np.arange(0, 250_000, 50)
     events = Events.of(t - 100 * (t % 1000 == 0), t // 50 % 2, t // 100 % 2, t // 5000 % 2)
-    Conditioner(size, FilterSettings(background_below_lux=ALWAYS_LUX)).runs(Steadier()(events))
+    Conditioner(size, FilterSettings(always_denoise=True)).runs(Steadier()(events))

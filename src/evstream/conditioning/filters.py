@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numba import njit
 
+from evstream.conditioning.mode import FAINT_FLICKER
 from evstream.events import Events, Size
 
 EPOCH_US = 100_000  # Whole periods of both mains frequencies.
@@ -114,7 +115,6 @@ def _stand_alone(counts: np.ndarray, places: np.ndarray, width: int) -> np.ndarr
 _PHASE_BIN_US, _SAMPLED_EVERY = 250, 4
 _MAINS_HERTZ = (100, 120)
 _HOLD_EPOCHS, _SUSPICION_EPOCHS = 10, 2
-FAINT_FLICKER, MAJOR_FLICKER = 0.04, 0.25  # Shares of a stream that pulse.
 
 
 class FlickerFilter(_LearningFilter):

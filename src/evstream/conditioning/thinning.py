@@ -26,7 +26,7 @@ class Run(NamedTuple):
 
 
 class Thinner:
-    """Keeps the end of each period: as long a span as would have met the budget in the period before.
+    """Keeps the last part of each period, which holds about the budget at the previous period's event rate.
 
     Periods are counted from the first event. Times must never fall.
     """
