@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import MISSING, Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from evstream.conditioning.mode import DARK_LUX, FilterSettings
 from evstream.errors import InputError
 from evstream.geometry.frames import pose_of
+from evstream.settings import converted, refuse_unknown
 
 T = TypeVar("T")
 _MOST_LUX = 100_000.0
@@ -36,9 +37,7 @@ class Parameters:
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
-        names = [own.name for own in fields(cls)]
-        if unknown := [name for name in values if name not in names]:
-            raise InputError(f"there is no parameter '{unknown[0]}'; there are: {', '.join(names)}")
+        refuse_unknown(values, [own.name for own in fields(cls)], "there is no parameter")
         return cls(**values)
 
 
@@ -49,17 +48,12 @@ def constraint(own: Field[Any]) -> str:
 
 
 def _checked(own: Field[Any], value: Any) -> Any:
-    assert own.default is not MISSING
-    kind = type(own.default)
-    # YAML reads "2" as an integer, where a rate or a serial number is meant.
-    if type(value) is int and kind in (float, str):
-        value = kind(value)
-    if type(value) is not kind:
-        words = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
-        raise InputError(f"{own.name} must be {words[kind]}, not {value!r}")
+    value = converted(type(own.default), value, own.name)
     within, choices = own.metadata["within"], own.metadata["choices"]
-    if (within and not within[0] <= value <= within[1]) or (choices and value not in choices):
-        raise InputError(f"{own.name} must be {'one of ' * bool(choices)}{constraint(own)}, not {value!r}")
+    if within and not within[0] <= value <= within[1]:
+        raise InputError(f"{own.name} must be {constraint(own)}, not {value!r}")
+    if choices and value not in choices:
+        raise InputError(f"{own.name} must be one of {constraint(own)}, not {value!r}")
     return value
 
 

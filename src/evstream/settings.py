@@ -1,14 +1,15 @@
-"""Fills nested dataclasses from recipes and model files."""
+"""Checks settings against their dataclasses: recipes, model files and node parameters."""
 
 import dataclasses
 import re
 import typing
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 from evstream.errors import InputError
 
 T = TypeVar("T")
+_KIND_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 def from_mapping(kind: type[T], values: Any, where: str) -> T:
@@ -16,22 +17,26 @@ def from_mapping(kind: type[T], values: Any, where: str) -> T:
     if not isinstance(values, Mapping):
         raise InputError(f"{where} must hold names and values")
     types = typing.get_type_hints(kind)
-    fields = {}
-    for name, value in values.items():
-        if name not in types:
-            raise InputError(f"{where} has no setting '{name}'; there are: {', '.join(types)}")
-        fields[name] = _converted(types[name], value, f"{where}.{name}")
-    return kind(**fields)
+    refuse_unknown(values, types, f"{where} has no setting")
+    return kind(**{name: converted(types[name], value, f"{where}.{name}") for name, value in values.items()})
 
 
-def _converted(kind: Any, value: Any, where: str) -> Any:
+def refuse_unknown(names: Iterable[str], known: Collection[str], complaint: str) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(f"{complaint} '{name}'; there are: {', '.join(known)}")
+
+
+def converted(kind: Any, value: Any, where: str) -> Any:
+    """`value`, as YAML or JSON gave it, as the type `kind`. `where` names it in the error."""
     if dataclasses.is_dataclass(kind):
         return from_mapping(typing.cast(type, kind), value, where)
     if typing.get_origin(kind) is tuple and isinstance(value, list | tuple):
-        return tuple(_converted(typing.get_args(kind)[0], item, where) for item in value)
+        return tuple(converted(typing.get_args(kind)[0], item, where) for item in value)
     # PyYAML takes 1e-3 for text.
     if kind is float and isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE][-+]?\d+", value):
         return float(value)
-    if type(value) is kind or (kind is float and type(value) is int):
+    # YAML reads "2" as an integer, where a rate or a serial number is meant.
+    if type(value) is kind or (type(value) is int and kind in (float, str)):
         return kind(value)
-    raise InputError(f"{where} must be of type {kind.__name__}, not {value!r}")
+    raise InputError(f"{where} must be {_KIND_WORDS.get(kind, f'of type {kind.__name__}')}, not {value!r}")

@@ -69,13 +69,8 @@ def _read(name: str, namespace: str) -> Values:
         for key, value in given.items():
             # A wildcard's parameter goes to the nodes that have it. One that none has is reported.
             for node in [node for node in nodes if key in known[node]] or nodes:
-                values[node][key] = _number(value)
+                values[node][key] = value
     return values
-
-
-def _number(value: Any) -> Any:
-    """PyYAML takes 2e7 for text, where ROS takes it for a number."""
-    return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE][-+]?\d+", value) else value
 
 
 def _sections(tree: Any, pattern: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
