@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from evlayout_ros.network.fusion import ETDF, SFFM
+from evstream.training.attention import attend
 
 _HEAD_WIDTH = 32
 
@@ -56,7 +57,12 @@ class AttentionBlock(nn.Module):
         _, count, width = tokens.shape
         projected = self.query_key_value(self.norm(tokens)).reshape(-1, count, 3, self.heads, width // self.heads)
         query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)
-        logits = query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)
+        tokens = tokens + self.merge(attend(query, key, value, lambda logits: self._adjusted(logits, timing))[0])
+        return self._map(tokens + self.feed_forward(tokens)).permute(0, 3, 1, 2)
+
+    def _adjusted(self, logits: Tensor, timing: Tensor) -> Tensor:
+        """With the events' timing fused in, the position bias added, and wrapped cells masked."""
+        count = self.window**2
         if self.sffm and timing.dim() == 4:
             logits = self.sffm(logits, self.etdf(self._windows(ETDF.fit(timing, self.side))))
         elif self.sffm and self.side**2 == timing.shape[2] * count:
@@ -66,8 +72,7 @@ class AttentionBlock(nn.Module):
         if self.shift:
             mask = self.get_buffer("shift_mask")
             logits = (logits.reshape(-1, len(mask), self.heads, count, count) + mask).flatten(0, 1)
-        tokens = tokens + self.merge((logits.softmax(-1) @ value).transpose(1, 2).reshape(-1, count, width))
-        return self._map(tokens + self.feed_forward(tokens)).permute(0, 3, 1, 2)
+        return logits
 
     def _windows(self, grid: Tensor) -> Tensor:
         if self.shift:

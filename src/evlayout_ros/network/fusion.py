@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from evstream.training.attention import attend
+
 _PRIOR_RATE = 0.25  # A patch holds a handful of events, so its histogram alone is mostly noise.
 
 
@@ -46,7 +48,7 @@ class SFFM(nn.Module):
         tile, (_, heads, tokens, _) = self.tile, logits.shape
         query, value = self.from_logits(self._tiles(logits)).chunk(2, -1)
         key, skip = self.from_etdf(self._tiles(etdf[:, None])).chunk(2, -1)
-        fused = torch.softmax(query * query.shape[-1] ** -0.5 @ key.transpose(1, 2), -1) @ value + skip
+        fused = attend(query[:, None], key[:, None], value[:, None])[0] + skip
         change = self.output(fused).reshape(-1, tile, tile, heads, tile, tile).permute(0, 3, 1, 4, 2, 5)
         return logits + change.reshape(-1, heads, tokens, tokens)
 

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from evstream.training.attention import attend
+
 _HEADS = 4
 
 
@@ -26,8 +28,7 @@ class RelationBlock(nn.Module):
         )
         is_padding = (lines[:, :, 0] == lines[:, :, 1]).all(2)[:, None, None]
         bias = (_geometry(lines) @ self.geometry_bias).permute(0, 3, 1, 2) - 100.0 * is_padding
-        weights = (query * query.shape[-1] ** -0.5 @ key.transpose(2, 3) + bias).softmax(-1)
-        tokens = tokens + self.merge((weights @ value).transpose(1, 2).flatten(2))
+        tokens = tokens + self.merge(attend(query, key, value, lambda logits: logits + bias)[0])
         return tokens + self.feed_forward(tokens)
 
 

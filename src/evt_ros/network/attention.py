@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from evstream.training.attention import attend
+
 
 class Attention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
@@ -13,9 +15,8 @@ class Attention(nn.Module):
 
     def forward(self, queries: Tensor, keys_values: Tensor, bias: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The result and the weights. `bias` is (batch, keys), very negative for padding."""
-        batch, count, width = queries.shape
+        batch, count, _ = queries.shape
         query = self.query(queries).reshape(batch, count, self.heads, self.head_width).transpose(1, 2)
         key, value = keys_values.reshape(batch, -1, 2, self.heads, self.head_width).permute(2, 0, 3, 1, 4).unbind(0)
-        logits = query * self.head_width**-0.5 @ key.transpose(2, 3)
-        weights = (logits if bias is None else logits + bias[:, None, None]).softmax(-1)
-        return self.merge((weights @ value).transpose(1, 2).reshape(batch, count, width)), weights
+        result, weights = attend(query, key, value, None if bias is None else lambda own: own + bias[:, None, None])
+        return self.merge(result), weights
