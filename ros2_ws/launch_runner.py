@@ -27,7 +27,7 @@ _ATTRIBUTES = {
     "set_remap": {"from", "to"},
 }
 _INNERMOST = re.compile(r"\$\(([\w-]+) ?([^()]*)\)")
-_PATIENCE_SECONDS = 5
+_STOP_TIMEOUT_SECONDS = 5
 
 
 class LaunchError(Exception):
@@ -171,7 +171,7 @@ def _stop(running: list[subprocess.Popen[bytes]]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
         for process in running:
             process.send_signal(number)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _STOP_TIMEOUT_SECONDS
         while any(process.poll() is None for process in running) and time.monotonic() < deadline:
             time.sleep(0.02)
 

@@ -98,7 +98,7 @@ def assert_one_line_error(result, *words):
 
 
 def eventually(condition, seconds=60):
-    """The patience is for kernels that are compiled on first use."""
+    """The long timeout is for kernels that are compiled on first use."""
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"

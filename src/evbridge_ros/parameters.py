@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from evnode.parameters import Parameters, parameter, pose_in
+from evnode.parameters import Parameters, mountings_in, parameter
 from evstream.errors import InputError
 from evstream.events import Size
-from evstream.geometry.frames import OPTICAL_TO_LINK
 from evstream.geometry.lens import pinhole, read_calibration
+from evstream.geometry.overrides import Overrides
 from evstream.messages.sensors import DEFAULT_PACKET_BYTES
-from evstream.samples import Calibration, Mounting
-
-CAMERA, LEGACY = "camera", "legacy"
+from evstream.samples import Calibration
 
 
 @dataclass(frozen=True)
@@ -53,15 +51,16 @@ class BridgeParameters(Parameters):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.mountings(), self.bias_values()
+        mountings_in(self.imu_pose, self.rgb_pose)
+        self.bias_values()
         if self.light_meter == "modbus" and not self.light_device:
             raise InputError("light_meter is modbus, so light_device must name its serial port")
         if self.focal_length_mm and not self.pixel_pitch_um:
             raise InputError("focal_length_mm also needs pixel_pitch_um")
 
-    def mountings(self) -> list[Mounting]:
-        poses = {False: pose_in("imu_pose", self.imu_pose), True: pose_in("rgb_pose", self.rgb_pose)}
-        return [Mounting(0, of_rgb, OPTICAL_TO_LINK.T @ pose) for of_rgb, pose in poses.items() if pose is not None]
+    def overrides(self, size: Size) -> Overrides:
+        """For a sensor of this size."""
+        return Overrides(self._calibration(size), mountings_in(self.imu_pose, self.rgb_pose))
 
     def bias_values(self) -> dict[str, int]:
         try:
@@ -70,7 +69,7 @@ class BridgeParameters(Parameters):
         except ValueError as error:
             raise InputError(f"biases must be like 'diff_on=20, diff_off=20', not {self.biases!r}") from error
 
-    def calibration_for(self, size: Size) -> Calibration | None:
+    def _calibration(self, size: Size) -> Calibration | None:
         if not self.calibration:
             return pinhole(size, 1000 * self.focal_length_mm / self.pixel_pitch_um) if self.focal_length_mm else None
         calibration = read_calibration(Path(self.calibration).expanduser())

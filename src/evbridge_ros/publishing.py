@@ -7,10 +7,11 @@ from typing import Protocol
 from evbridge_ros.parameters import BridgeParameters
 from evstream.codecs.evt3_encoder import Piece
 from evstream.events import Size
+from evstream.geometry.overrides import Overrides
 from evstream.messages import topics
 from evstream.messages.common import Fields, Topic
 from evstream.messages.sensors import Reading, SensorMessages
-from evstream.samples import Calibration, Mounting
+from evstream.samples import Calibration, Device
 
 QUEUE_DEPTHS = {
     topics.EVENTS: 250,
@@ -32,36 +33,33 @@ class Publisher(Protocol):
 class TopicSink:
     """A calibration or a pose in the parameters overrides the source's own."""
 
-    def __init__(self, outlets: dict[Topic, Publisher], settings: BridgeParameters, now: Callable[[], int]) -> None:
-        self._outlets, self._settings, self.now = outlets, settings, now
+    def __init__(self, publishers: dict[Topic, Publisher], settings: BridgeParameters, now: Callable[[], int]) -> None:
+        self._publishers, self._settings, self.now = publishers, settings, now
         self._messages = SensorMessages(Size(1, 1), settings.frame_prefix)
         self._lock = threading.Lock()
-        self._calibration: Calibration | None = None
-        self._mounted = {mounting.of_rgb for mounting in settings.mountings()}
+        self._overrides = Overrides()
         self._last_packet_stamp = 0
         self.event_bytes = 0
 
     def begin(self, size: Size) -> None:
-        calibration, stamp = self._settings.calibration_for(size), self.now()
+        overrides, stamp = self._settings.overrides(size), self.now()
         with self._lock:
             self._messages.restart()
             self._last_packet_stamp = 0
             if size == self._messages.size:
                 return
-            self._messages.size, self._calibration = size, calibration
-            for mounting in self._settings.mountings():
+            self._messages.size, self._overrides = size, overrides
+            for mounting in overrides.mountings:
                 self._messages.of(mounting, stamp)
             self._publish(*self._messages.transforms(stamp))
-            self._publish(*self._messages.of(calibration or Calibration(0, False, size), stamp))
+            self._publish(*self._messages.of(overrides.calibration or Calibration(0, Device.EVENT_CAMERA, size), stamp))
 
     def skip(self) -> None:
         with self._lock:
             self._messages.skip()
 
     def send(self, reading: Reading, stamp: int) -> None:
-        if isinstance(reading, Mounting) and reading.of_rgb in self._mounted:
-            return
-        if isinstance(reading, Calibration) and not reading.of_rgb and self._calibration:
+        if self._overrides.replace(reading):
             return
         with self._lock:
             if isinstance(reading, Piece):
@@ -73,5 +71,5 @@ class TopicSink:
         self._publish(*message)
 
     def _publish(self, topic: Topic, fields: Fields) -> None:
-        if (outlet := self._outlets.get(topic)) and (topic.latched or outlet.listeners):
-            outlet.publish(fields)
+        if (publisher := self._publishers.get(topic)) and (topic.latched or publisher.listeners):
+            publisher.publish(fields)

@@ -18,7 +18,7 @@ from evstream.events import Events, Size
 from evstream.geometry.lens import Lens, spans_within
 from evstream.geometry.motion import Gyro
 from evstream.health import Health
-from evstream.samples import Calibration, Frame, Imu, Mounting, Sample
+from evstream.samples import Calibration, Device, Frame, Imu, Mounting, Sample
 
 _RGB_STALE_US = 500_000
 _LONGEST_SKIP_US = 200_000  # However far behind a node is, a late layout is better than none.
@@ -39,26 +39,33 @@ class LayoutEstimator(Algorithm[Estimate]):
     """Gives an estimate for each RGB frame or, while there are none, for each window."""
 
     def __init__(
-        self, detector: Detector, size: Size, settings: LayoutParameters | None = None, first_id: int = 1
+        self,
+        detector: Detector,
+        size: Size,
+        settings: LayoutParameters | None = None,
+        follows: "LayoutEstimator | None" = None,
     ) -> None:
+        """Ids and counts go on from those of `follows`, the estimator of a stream that has restarted."""
         self.detector, self.settings = detector, settings or LayoutParameters()
         self._windows = Windows(size, round(1e6 / self.settings.detection_rate))
         super().__init__(size, self.settings.filters, self._windows.budget)
-        self.tracker = Tracker(Lens.assumed(size), first_id)
+        self.tracker: Tracker = Tracker(Lens.assumed(size), follows.tracker.next_id if follows else 1)
         self.window = Events.allocate()
-        self.skip_detections = False  # Only a live node that is behind sets this.
-        self.has_every_event = True  # Not where a decoder skips those before `wanted_from`.
-        self.calibrations: dict[bool, Calibration] = {}  # By `of_rgb`, as are the mountings.
-        self.mountings = {
-            of_rgb: pose for of_rgb in (False, True) if (pose := self.settings.mounting(of_rgb)) is not None
-        }
-        self.detections = self.skipped = 0
+        self.calibrations: dict[Device, Calibration] = {}
+        self.mountings: dict[Device, np.ndarray] = {}
+        self.detections: int = follows.detections if follows else 0
+        self.skipped: int = follows.skipped if follows else 0
         self._frame_times: deque[int] = deque(maxlen=16)
-        self._now = self._looked_at = self._skipped_before = 0
+        self._now, self._looked_at, self._skipped_before = 0, 0, self.skipped
         self._has_imu = self._rgb_has_stopped = False
 
-    def count_on_from(self, detections: int, skipped: int) -> None:
-        self.detections, self.skipped, self._skipped_before = detections, skipped, skipped
+    def retune(self, detector: Detector, settings: LayoutParameters) -> None:
+        self.detector, self.settings = detector, settings
+
+    @property
+    def lens(self) -> Lens:
+        """The event camera's, or an assumed one while it has no calibration."""
+        return self.tracker.lens
 
     @property
     def due(self) -> int | None:
@@ -68,7 +75,7 @@ class LayoutEstimator(Algorithm[Estimate]):
         return [estimate for tick in self._windows.ticks(run) for estimate in self._look(tick)]
 
     def _finish(self) -> list[Estimate]:
-        end, self.skip_detections = self._windows.last_end(self.has_every_event), False
+        end, self._is_behind = self._windows.last_end(self._has_every_event), False
         estimates = [] if end is None else self._look(end)
         self._windows = Windows(self.size, self._windows.budget.period_us)
         self.tracker.hold(self._now)
@@ -77,7 +84,7 @@ class LayoutEstimator(Algorithm[Estimate]):
 
     def _look(self, t: int) -> list[Estimate]:
         self._now = t
-        if self.skip_detections and t - self._looked_at < _LONGEST_SKIP_US:
+        if self._is_behind and t - self._looked_at < _LONGEST_SKIP_US:
             self.skipped += 1
         else:
             self._looked_at = t
@@ -96,16 +103,17 @@ class LayoutEstimator(Algorithm[Estimate]):
         match sample:
             case Imu():
                 self._has_imu = True
-                if not self.tracker.gyro and False in self.mountings and False in self.calibrations:
-                    self.tracker.gyro = Gyro(self.mountings[False])
+                if not self.tracker.gyro and Device.IMU in self.mountings and Device.EVENT_CAMERA in self.calibrations:
+                    self.tracker.gyro = Gyro(self.mountings[Device.IMU])
                 if self.tracker.gyro:
                     self.tracker.gyro.add(sample)
-            case Mounting(of_rgb=of_rgb, pose=pose) if not np.array_equal(pose, self.mountings.get(of_rgb, ())):
-                self.mountings[of_rgb] = pose
-                self.tracker.gyro = self.tracker.gyro if of_rgb else None
+            case Mounting(device=device, pose=pose) if not np.array_equal(pose, self.mountings.get(device, ())):
+                self.mountings[device] = pose
+                if device is Device.IMU:
+                    self.tracker.gyro = None
             case Calibration() if sample.is_calibrated:
                 self._calibrate(replace(sample, t=0))
-        is_frame = isinstance(sample, Frame) or (isinstance(sample, Calibration) and sample.of_rgb)
+        is_frame = isinstance(sample, Frame) or (isinstance(sample, Calibration) and sample.device is Device.RGB_CAMERA)
         # A frame and its camera info have one stamp, which two conversions may round differently.
         if not is_frame or any(abs(sample.t - t) < 1500 for t in self._frame_times):
             return []
@@ -113,11 +121,10 @@ class LayoutEstimator(Algorithm[Estimate]):
         return [replace(self.estimate_at(int(sample.t)), is_for_frame=True)]
 
     def _calibrate(self, calibration: Calibration) -> None:
-        if calibration != self.calibrations.get(calibration.of_rgb) and (
-            calibration.of_rgb or calibration.size == self.size
-        ):
-            self.calibrations[calibration.of_rgb] = calibration
-            if not calibration.of_rgb:
+        is_ours = calibration.device is Device.EVENT_CAMERA
+        if calibration != self.calibrations.get(calibration.device) and (not is_ours or calibration.size == self.size):
+            self.calibrations[calibration.device] = calibration
+            if is_ours:
                 self.tracker.lens = Lens(calibration)
                 self.tracker.clear()
 
@@ -142,7 +149,7 @@ class LayoutEstimator(Algorithm[Estimate]):
             health.values["IMU"] = "not in use"
             missing = (
                 "the event camera has no calibration"
-                if False in self.mountings
+                if Device.IMU in self.mountings
                 else "neither /tf_static nor imu_pose says how it is mounted"
             )
             health.report(f"the IMU is not fused: {missing}")

@@ -31,23 +31,27 @@ def _qos(depth: int, latched: bool, reliable: bool = True) -> Any:
     )
 
 
-class Outlet:
+class Publisher:
     def __init__(self, node: Any, topic: Topic, depth: int) -> None:
         self._node, self._type = node, topic.type
         compile_message(topic.type)
         qos = _qos(1 if topic.latched else depth, topic.latched)
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
-        self.publisher = node.create_publisher(message_class(topic.type), topic.name, qos, event_callbacks=quiet)
+        self._publisher = node.create_publisher(message_class(topic.type), topic.name, qos, event_callbacks=quiet)
 
     @property
     def listeners(self) -> int:
-        return self.publisher.get_subscription_count()
+        return self._publisher.get_subscription_count()
 
     def publish(self, fields: Fields | bytes) -> None:
-        self.publisher.publish(serialise(self._type, fields))
+        self._publisher.publish(serialise(self._type, fields))
+
+    def publish_message(self, message: Any) -> None:
+        """An instance of rclpy's own class."""
+        self._publisher.publish(message)
 
     def close(self) -> None:
-        self._node.destroy_publisher(self.publisher)
+        self._node.destroy_publisher(self._publisher)
 
 
 class _NeverByExecutor(ReentrantCallbackGroup):

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from evnode.links import Outlet, Subscription
+from evnode.links import Publisher, Subscription
 from evnode.parameters import Parameters, constraint
+from evnode.scheduling import POLL_SECONDS, Timer
 from evstream.errors import InputError
 from evstream.health import Health
 from evstream.messages import topics
@@ -18,14 +19,7 @@ from evstream.messages.common import Topic, header
 
 P = TypeVar("P", bound=Parameters)
 _LOOK_SECONDS = 0.2
-POLL_SECONDS, _BUSY_SECONDS, _IDLE_SECONDS = 0.004, 0.02, 0.1
-
-
-@dataclass(eq=False)
-class _Chore:
-    seconds: float
-    callback: Callable[[], None]
-    due: float
+_BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.1
 
 
 class ManagedNode(LifecycleNode, Generic[P]):
@@ -39,7 +33,7 @@ class ManagedNode(LifecycleNode, Generic[P]):
         self._kind = kind
         self._is_configured = False
         self.discovered_at = 0.0  # The monotonic time by which DDS has found all who were there first.
-        self._chores: list[_Chore] = []
+        self._wall_timers: list[Timer] = []
         self.undo_prepare, self.undo_start = ExitStack(), ExitStack()
         self._links: list[Subscription] = []
         self._problems: list[str] = []
@@ -55,7 +49,7 @@ class ManagedNode(LifecycleNode, Generic[P]):
         """Load what is slow, and make the publishers."""
 
     def start(self) -> None:
-        """Subscribe, and start chores."""
+        """Subscribe, and start timers."""
 
     def describe(self, health: Health) -> None:
         """Called once a second while active."""
@@ -63,10 +57,10 @@ class ManagedNode(LifecycleNode, Generic[P]):
     def retune(self, settings: P) -> None:
         """Take changed live parameters, or raise `InputError` to refuse them."""
 
-    def outlet(self, topic: Topic, depth: int = 10) -> Outlet:
-        outlet = Outlet(self, topic, depth)
-        self.undo_prepare.callback(outlet.close)
-        return outlet
+    def advertise(self, topic: Topic, depth: int = 10) -> Publisher:
+        publisher = Publisher(self, topic, depth)
+        self.undo_prepare.callback(publisher.close)
+        return publisher
 
     def listen(
         self,
@@ -83,8 +77,8 @@ class ManagedNode(LifecycleNode, Generic[P]):
 
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         """In real time, so that it goes on while simulated time stands still."""
-        self._chores.append(chore := _Chore(seconds, callback, time.monotonic() + seconds))
-        self.undo_start.callback(self._chores.remove, chore)
+        self._wall_timers.append(timer := Timer(seconds, callback, time.monotonic() + seconds))
+        self.undo_start.callback(self._wall_timers.remove, timer)
 
     def work(self) -> float:
         """Take what has arrived and do what is due. Returns how long it is then fine to sleep."""
@@ -93,17 +87,16 @@ class ManagedNode(LifecycleNode, Generic[P]):
             # Each round, the topics with many small messages catch up with one event packet.
             is_busy = sum(link.take(1 if link.topic == topics.EVENTS else 4) for link in self._links) > 0
         now = time.monotonic()
-        for chore in [chore for chore in self._chores if chore.due <= now]:
-            chore.due = max(chore.due + chore.seconds, now + chore.seconds / 2)
-            chore.callback()
-        return 0 if is_busy else self.patience()
+        for timer in list(self._wall_timers):
+            timer.run_if_due(now)
+        return 0 if is_busy else self.sleep_time()
 
-    def patience(self) -> float:
+    def sleep_time(self) -> float:
         """The seconds for which messages may wait."""
         return POLL_SECONDS if self._links else _IDLE_SECONDS
 
     def on_configure(self, state: Any) -> Any:
-        self._diagnostics = self.outlet(topics.DIAGNOSTICS)
+        self._diagnostics = self.advertise(topics.DIAGNOSTICS)
         self._is_configured = self._attempt(self.prepare, self.undo_prepare)
         return super().on_configure(state) if self._is_configured else TransitionCallbackReturn.FAILURE
 

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, Self, TypeVar
 
-import numpy as np
-
 from evstream.conditioning.mode import DARK_LUX, FilterSettings
 from evstream.errors import InputError
-from evstream.geometry.frames import pose_of
+from evstream.geometry.frames import OPTICAL_TO_LINK, pose_of
+from evstream.samples import Device, Mounting
 from evstream.settings import converted, refuse_unknown
 
 T = TypeVar("T")
@@ -68,9 +67,13 @@ def numbers_in(name: str, text: str, meaning: str) -> list[float]:
     return values
 
 
-def pose_in(name: str, text: str) -> np.ndarray | None:
-    """A pose within event_camera_link, or None where the parameter is empty."""
-    return pose_of(numbers_in(name, text, "x y z roll pitch yaw")) if text else None
+def mountings_in(imu_pose: str = "", rgb_pose: str = "") -> list[Mounting]:
+    """From the parameters of these names, which are poses within event_camera_link, or empty."""
+    return [
+        Mounting(0, device, OPTICAL_TO_LINK.T @ pose_of(numbers_in(name, text, "x y z roll pitch yaw")))
+        for device, name, text in ((Device.IMU, "imu_pose", imu_pose), (Device.RGB_CAMERA, "rgb_pose", rgb_pose))
+        if text
+    ]
 
 
 @dataclass(frozen=True)
@@ -78,12 +81,21 @@ class PerceptionParameters(Parameters):
     model: str = parameter("", "A model file; empty for the shipped one.", live=True)
     device: str = parameter("cpu", "Where the network runs.", choices=("cpu", "cuda"))
     frame_id: str = parameter("", "The event camera's optical frame; empty for that of its packets.")
+    imu_pose: str = parameter("", "'x y z roll pitch yaw' of the IMU in event_camera_link, where /tf_static has none.")
     remove_hot_pixels: bool = parameter(True, "Find pixels that fire on their own, and drop their events.")
     remove_flicker: bool = parameter(True, "Drop what a mains lamp causes, while one is seen.")
     denoise_below_lux: float = parameter(
         DARK_LUX, "Drop isolated events in less light than this. The highest value sets always_denoise.", (0, _MOST_LUX)
     )
     always_denoise: bool = parameter(False, "Drop isolated events in any light, light meter or not.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.mountings()
+
+    def mountings(self) -> list[Mounting]:
+        """What an algorithm is given first. A mounting from TF or a recording then replaces it."""
+        return mountings_in(self.imu_pose)
 
     @property
     def filters(self) -> FilterSettings:

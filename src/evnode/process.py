@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import os
-import sys
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -12,9 +11,6 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def start_lean() -> None:
     """Until `settle`, the garbage collector does not search the libraries as they load."""
     gc.disable()
-    # numba loads these if they are installed, for features that we do not use.
-    for name in ("scipy", "coverage"):
-        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
 
 def settle() -> None:

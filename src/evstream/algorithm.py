@@ -22,6 +22,8 @@ class Algorithm(ABC, Generic[Result]):
         self._lux_time: int | None = None
         self._held: list[Events] = []
         self._held_count = 0
+        self._has_every_event = True
+        self._is_behind = False  # Newer input is waiting, so work may be skipped.
 
     def take(self, sample: Sample) -> list[Result]:
         if isinstance(sample, Events):
@@ -33,6 +35,11 @@ class Algorithm(ABC, Generic[Result]):
             self.conditioner.lux, self._lux_time = sample.lux, sample.t
             return results
         return self._note(sample)
+
+    def take_live(self, events: Events, is_behind: bool) -> list[Result]:
+        """As `take`, from a node. Its decoder may have skipped the events before `wanted_from`."""
+        self._has_every_event, self._is_behind = False, is_behind
+        return self.take(events)
 
     def flush(self) -> list[Result]:
         """The stream has stopped. The next event starts afresh."""
@@ -67,6 +74,11 @@ class Algorithm(ABC, Generic[Result]):
     def wanted_from(self) -> int:
         """Events before this time would be thinned out, so they need not be decoded."""
         return self.conditioner.thinner.since
+
+    @property
+    def lux(self) -> float | None:
+        """None without a recent reading."""
+        return self.conditioner.lux
 
     @property
     def _lux_has_stopped(self) -> bool:

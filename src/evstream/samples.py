@@ -1,11 +1,18 @@
 """What travels beside the events. Times are microseconds on the event sensor's clock."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evstream.events import Events, Size
+
+
+class Device(Enum):
+    EVENT_CAMERA = auto()
+    RGB_CAMERA = auto()
+    IMU = auto()
 
 
 class Trigger(NamedTuple):
@@ -52,7 +59,7 @@ class Calibration:
     """Intrinsics as in sensor_msgs/CameraInfo, where a matrix of zeros means uncalibrated."""
 
     t: int
-    of_rgb: bool
+    device: Device
     size: Size
     matrix: tuple[float, ...] = (0.0,) * 9
     distortion_model: str = "plumb_bob"
@@ -71,7 +78,7 @@ class Mounting:
     """Where the IMU or the RGB camera sits: 4x4, from its frame to the event camera's optical one."""
 
     t: int
-    of_rgb: bool
+    device: Device
     pose: np.ndarray
 
 
@@ -92,3 +99,8 @@ OTHER_SAMPLES = {
     Frame: "frames",
     Annotation: "labels or results",
 }
+
+
+def is_setup(sample: object) -> bool:
+    """Whether it holds for the whole stream, whatever its time. An RGB camera's calibration also marks a frame."""
+    return isinstance(sample, Mounting) or (isinstance(sample, Calibration) and sample.device is Device.EVENT_CAMERA)

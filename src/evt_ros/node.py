@@ -26,8 +26,11 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
         super().prepare()
         self._model = load_model(self.settings.model, self.settings.device)
         compile_recogniser(self._model)
-        self._gestures, self._labels = (self.outlet(topics.GESTURE_EVENTS, 100), self.outlet(topics.GESTURE_LABEL))
-        self._scores, self._image = self.outlet(topics.GESTURE_SCORES), self.outlet(topics.GESTURE_IMAGE, 2)
+        self._gestures, self._labels = (
+            self.advertise(topics.GESTURE_EVENTS, 100),
+            self.advertise(topics.GESTURE_LABEL),
+        )
+        self._scores, self._image = self.advertise(topics.GESTURE_SCORES), self.advertise(topics.GESTURE_IMAGE, 2)
 
     def start(self) -> None:
         super().start()
@@ -70,5 +73,5 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
 
     def _on_label_due(self) -> None:
         self._is_watched = bool(self._image.listeners)
-        if self.has_input:
+        if self.silence.has_input:
             self._labels.publish({"data": self._label})

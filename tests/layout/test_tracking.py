@@ -6,7 +6,7 @@ import pytest
 
 from evlayout_ros.estimator import Estimate, LayoutEstimator
 from evlayout_ros.mapping.placement import place
-from evlayout_ros.output.markers import marker_array
+from evlayout_ros.output.markers import COLOURS, marker_array
 from evlayout_ros.output.messages import METRIC, layout_message
 from evlayout_ros.output.overlay import draw_on_rgb, is_useless
 from evlayout_ros.parameters import LayoutParameters
@@ -16,15 +16,14 @@ from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import View
 from evlayout_ros.tracking.tracker import Tracker
-from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, LINE_KINDS, Tracked, Wireframe, end_distances
+from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, JUNCTION_KINDS, LINE_KINDS, Tracked, Wireframe, end_distances
 from evstream.events import Events, Size
 from evstream.geometry.frames import turn
 from evstream.geometry.lens import Lens, pinhole
 from evstream.geometry.motion import Gyro
 from evstream.health import Health
 from evstream.messages import topics
-from evstream.messages.serialisation import deserialise
-from evstream.samples import Calibration, Frame, Imu, Mounting
+from evstream.samples import Calibration, Device, Frame, Imu, Mounting
 from evstream.simulation import interference
 from evstream.simulation.rng import Rng
 from support import as_message, assert_same, clip_of, cut_anywhere, random_events
@@ -233,9 +232,9 @@ def test_only_the_output_after_a_skipped_detection_is_degraded(detector):
     events = Events.join([sample for sample in samples() if isinstance(sample, Events)])
     early, late = events[events.t < 90_000], events[(events.t >= 90_000) & (events.t < 150_000)]
     run(estimator, [early])
-    estimator.skip_detections = True
     assert not estimator.estimate_at(90_000).degraded
-    assert [estimate.degraded for estimate in run(estimator, [late])] == [True, True] and estimator.skipped == 2
+    assert [estimate.degraded for estimate in estimator.take_live(late, is_behind=True)] == [True, True]
+    assert estimator.skipped == 2
     estimator.flush()
     assert not estimator.estimate_at(200_000).degraded
 
@@ -248,32 +247,37 @@ def test_an_imu_without_extrinsics_is_not_fused(detector):
 
 
 def markers_of(estimate, frame):
-    return deserialise(topics.MARKERS.type, marker_array(estimate, LENS, 7, frame)).markers
+    return as_message(marker_array(estimate, LENS, 7, frame), topics.MARKERS.type).markers
 
 
-@pytest.mark.parametrize("frame", ["", "ab", "camera", "kamera_über", "left/event_camera_optical_frame"])
-def test_markers_lie_where_the_lines_and_junctions_do_whatever_the_frames_length(frame):
+def points_of(marker):
+    return np.array([(point.x, point.y, point.z) for point in marker.points])
+
+
+def test_each_kind_is_one_marker_that_lies_where_its_lines_or_junctions_do():
     tracked = truth_at(CAMERA)
-    tracked = replace(tracked, junction_ids=tracked.junction_ids + (1 << 31))
-    placement = place(tracked.wireframe, LENS, CAMERA.rotation @ (0, 0, -1), 1.4)
+    wireframe, placement = tracked.wireframe, place(tracked.wireframe, LENS, CAMERA.rotation @ (0, 0, -1), 1.4)
     placement.lines[0] = np.nan
-    _, *markers = markers_of(Estimate(0, SIZE, tracked, placement, False), frame)
-    lines, junctions = markers[: len(tracked.line_ids)], markers[len(tracked.line_ids) :]
-    assert [marker.id % (1 << 32) for marker in markers] == [*tracked.line_ids, *tracked.junction_ids]
-    assert [marker.ns for marker in lines] == [LINE_KINDS[kind] for kind in tracked.wireframe.line_kinds]
-    ends = np.array([[(end.x, end.y, end.z) for end in marker.points] for marker in lines])
-    centres = np.array([(own.x, own.y, own.z) for own in (marker.pose.position for marker in junctions)])
-    assert LENS.pixels(ends) == pytest.approx(tracked.wireframe.lines, abs=0.01)
-    assert LENS.pixels(centres) == pytest.approx(tracked.wireframe.junctions, abs=0.01)
-    is_placed = np.isfinite(placement.lines[:, 0, 0])
-    assert (ends[is_placed] == placement.lines[is_placed]).all() and (ends[0, :, 2] == 2).all()
-    assert [marker.color.a == 1 for marker in lines] == is_placed.tolist() and is_placed.any()
+    markers = {(own.ns, own.id): own for own in markers_of(Estimate(0, SIZE, tracked, placement, False), "f")[1:]}
+    for kind in set(wireframe.line_kinds):
+        marker, own = markers.pop((LINE_KINDS[kind], 0)), wireframe.line_kinds == kind
+        ends, is_placed = points_of(marker).reshape(-1, 2, 3), np.isfinite(placement.lines[own, 0, 0])
+        assert marker.type == marker.LINE_LIST and LENS.pixels(ends) == pytest.approx(wireframe.lines[own], abs=0.01)
+        assert (ends[is_placed] == placement.lines[own][is_placed]).all() and (ends[~is_placed, :, 2] == 2).all()
+        colours = marker.colors or [marker.color] * len(marker.points)
+        assert [colour.g == marker.color.g for colour in colours] == is_placed.repeat(2).tolist()
+    for kind in set(wireframe.junction_kinds):
+        marker, own = markers.pop(("junction", kind)), wireframe.junction_kinds == kind
+        assert marker.type == marker.SPHERE_LIST and round(255 * marker.color.r) == COLOURS[JUNCTION_KINDS[kind]][0]
+        assert LENS.pixels(points_of(marker)) == pytest.approx(wireframe.junctions[own], abs=0.01)
+    assert not markers
 
 
 def test_markers_leave_nothing_stale():
     for tracked in (truth_at(CAMERA), Tracked()):
         clear, *markers = markers_of(Estimate(0, SIZE, tracked, None, False), "f")
-        assert clear.action == clear.DELETEALL and len(markers) == len(tracked.line_ids) + len(tracked.junction_ids)
+        assert (clear.action, clear.ns) == (clear.DELETEALL, "")
+        assert sum(len(marker.points) for marker in markers) == 2 * len(tracked.line_ids) + len(tracked.junction_ids)
         assert len({(marker.ns, marker.id) for marker in (clear, *markers)}) == len(markers) + 1
         assert {(marker.header.frame_id, marker.header.stamp.nanosec) for marker in (clear, *markers)} == {("f", 7)}
 
@@ -281,7 +285,7 @@ def test_markers_leave_nothing_stale():
 def test_the_overlay_goes_through_both_lenses(detector):
     estimator, rgb = (
         LayoutEstimator(detector, SIZE),
-        replace(pinhole(Size(400, 400), 200.0, of_rgb=True), distortion=(-0.2, 0, 0, 0, 0)),
+        replace(pinhole(Size(400, 400), 200.0, Device.RGB_CAMERA), distortion=(-0.2, 0, 0, 0, 0)),
     )
     line = Wireframe(
         np.array([[(320 + 0.5 * CAMERA.focal_length, 30), (320 + 0.5 * CAMERA.focal_length, 330)]]),
@@ -290,6 +294,6 @@ def test_the_overlay_goes_through_both_lenses(detector):
     )
     estimate, picture = Estimate(0, SIZE, Tracked(line), None, False), np.zeros((400, 400, 3), np.uint8)
     assert not draw_on_rgb(picture, estimate, estimator) and is_useless(picture, None)
-    run(estimator, [pinhole(SIZE, CAMERA.focal_length), rgb, Mounting(0, True, np.eye(4))])
+    run(estimator, [pinhole(SIZE, CAMERA.focal_length), rgb, Mounting(0, Device.RGB_CAMERA, np.eye(4))])
     assert draw_on_rgb(picture, estimate, estimator)
     assert picture[200, :, 1].argmax() == pytest.approx(200 + 200 * 0.5 * (1 - 0.2 * 0.25), abs=2)

@@ -14,7 +14,7 @@ from evstream.messages import topics
 from evstream.messages.serialisation import serialise, typestore
 from evstream.recordings import open_recording
 from evstream.recordings.bag_writer import BagWriter, SensorBagWriter
-from evstream.samples import Frame, Illuminance, Imu, Mounting
+from evstream.samples import Device, Frame, Illuminance, Imu, Mounting
 from support import SMALL, VGA, assert_same, packet_fields, random_events, read_all, saved
 
 EVENTS = random_events(400, SMALL, start=1_000_000)
@@ -162,7 +162,7 @@ def test_every_sensor_comes_back_from_a_bag_on_the_events_clock(tmp_path):
     imu, lux = Imu(1_050_000, (1, 2, 3), (4, 5, 6)), Illuminance(1_060_000, 77.0)
     with closing(SensorBagWriter(tmp_path / "bag", SMALL, 1_000_000)) as bag:
         for sample in (
-            Mounting(0, False, pose),
+            Mounting(0, Device.IMU, pose),
             EVENTS[:200],
             imu,
             lux,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evbridge_ros.parameters import BridgeParameters
+from evbridge_ros.sources.source import Host, Source
 from evbridge_ros.sources.worker import Sink, Worker
 from evstream.codecs.evt3_encoder import Evt3Cutter
 from evstream.errors import InputError
@@ -139,3 +140,11 @@ class Camera(Worker):
         if self._overflows > self._reported:
             health.report("camera: events are being dropped; lower rate_limit or raise the thresholds")
         self._reported = self._overflows
+
+
+class CameraSource(Source):
+    def check(self) -> None:
+        find_camera(self.settings)
+
+    def start(self, host: Host, sink: Sink) -> Camera:
+        return Camera(sink, self.settings)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from evbridge_ros.parameters import BridgeParameters
+from evbridge_ros.sources.source import Host, Source
 from evbridge_ros.sources.worker import Sink
-from evnode.managed_node import ManagedNode
 from evstream.codecs.legacy import LEGACY_TYPES, decode_legacy
 from evstream.conditioning.timeline import Steadier
 from evstream.errors import InputError
@@ -18,7 +18,7 @@ _QUEUE_MESSAGES = 500
 
 
 class LegacyRelay:
-    def __init__(self, node: ManagedNode[Any], sink: Sink, settings: BridgeParameters) -> None:
+    def __init__(self, node: Host, sink: Sink, settings: BridgeParameters) -> None:
         self._node, self._sink, self._settings = node, sink, settings
         self._topic, self._problem = "", ""
         self._size: Size | None = None
@@ -80,3 +80,8 @@ class LegacyRelay:
     def describe(self, health: Health) -> None:
         if self._problem:
             health.report(self._problem, ERROR)
+
+
+class LegacySource(Source):
+    def start(self, host: Host, sink: Sink) -> LegacyRelay:
+        return LegacyRelay(host, sink, self.settings)

@@ -4,18 +4,20 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 
 from evbridge_ros.parameters import BridgeParameters
+from evbridge_ros.sources.source import Host, Source
 from evbridge_ros.sources.worker import Sink, Worker
 from evstream.codecs.evt3 import HIGH_US
 from evstream.codecs.evt3_encoder import Piece
 from evstream.errors import InputError
 from evstream.health import Health
 from evstream.messages.sensors import Reading
-from evstream.recordings import Recording
-from evstream.samples import Calibration, Mounting
+from evstream.recordings import Recording, open_recording
+from evstream.samples import is_setup
 from evstream.transport.packetiser import due_time, in_due_order
 
 _SETTLE_SECONDS = 0.3  # A subscriber may learn of us later than we learn of it.
@@ -116,8 +118,7 @@ class Replay(Worker):
         for reading in self._recording.readings(
             self._settings.max_packet_bytes, round(HIGH_US * max(self._settings.rate, 1))
         ):
-            lasts = isinstance(reading, Mounting) or (isinstance(reading, Calibration) and not reading.of_rgb)
-            if lasts or start == self._first or due_time(reading) > start:
+            if is_setup(reading) or start == self._first or due_time(reading) > start:
                 yield reading
             elif self.stopping.is_set():
                 return
@@ -144,3 +145,20 @@ class Replay(Worker):
             health.report("the recording cannot be read as fast as it should play")
         for warning in list(self._recording.warnings):
             health.report(f"recording: {warning}")
+
+
+class RecordingSource(Source):
+    is_live = False
+
+    def __init__(self, settings: BridgeParameters) -> None:
+        super().__init__(settings)
+        self._recording = open_recording(Path(settings.source).expanduser(), settings.bag_topic)
+
+    def check(self) -> None:
+        self._recording.first_time()
+        self.settings.overrides(self._recording.size)
+
+    def start(self, host: Host, sink: Sink) -> Replay:
+        replay = Replay(sink, self._recording, self.settings, host.awaited, host.publish_clock, host.discovered_at)
+        host.offer_services(replay)
+        return replay

@@ -8,7 +8,7 @@ from evstream.extras import require
 from evstream.health import WARN
 from evstream.transport.clock import Clock
 
-_PATIENCE_SECONDS = 1.0
+_TIMEOUT_SECONDS = 1.0
 
 
 class SerialImu(Worker):
@@ -33,7 +33,7 @@ class SerialImu(Worker):
                         parser.skipped_bytes,
                         "",
                     )
-                elif time.monotonic() - heard_at > _PATIENCE_SECONDS:
+                elif time.monotonic() - heard_at > _TIMEOUT_SECONDS:
                     self.problem = self._likely_cause(parser.frames > frames, parser.skipped_bytes > skipped)
 
     def _likely_cause(self, has_frames: bool, has_bytes: bool) -> str:

@@ -8,10 +8,25 @@ from evlayout_ros.output.markers import COLOURS
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS, Wireframe
 from evstream.events import Size
 from evstream.geometry.lens import Lens, points_along, spans_within
-from evstream.picture import caption
+from evstream.picture import caption, event_picture
+from evstream.samples import Device
 
 _BENDS = np.linspace(0, 1, 13)
 _DARKEST_LUX, _DARK, _BRIGHT = 3.0, 16, 250
+
+
+def event_overlay(estimate: Estimate, estimator: LayoutEstimator) -> np.ndarray:
+    """On the events of the latest detection. BGR."""
+    picture = event_picture(estimator.window, estimate.size)
+    draw_wireframe(picture, estimate.tracked.wireframe, estimate.size)
+    return _mark_degraded(picture, estimate)
+
+
+def rgb_overlay(picture: np.ndarray, estimate: Estimate, estimator: LayoutEstimator) -> np.ndarray | None:
+    """Draws on `picture`, which is BGR. None where it shows no room, or cannot be related to the events."""
+    if is_useless(picture, estimator.lux) or not draw_on_rgb(picture, estimate, estimator):
+        return None
+    return _mark_degraded(picture, estimate)
 
 
 def draw_wireframe(picture: np.ndarray, wireframe: Wireframe, size: Size) -> None:
@@ -29,8 +44,8 @@ def is_useless(picture: np.ndarray, lux: float | None) -> bool:
 def draw_on_rgb(picture: np.ndarray, estimate: Estimate, estimator: LayoutEstimator) -> bool:
     """False where nothing says how the two cameras' pixels relate."""
     wireframe, size = estimate.tracked.wireframe, Size(*picture.shape[1::-1])
-    calibration, pose = estimator.calibrations.get(True), estimator.mountings.get(True)
-    if pose is None or not calibration or calibration.size != size or False not in estimator.calibrations:
+    calibration, pose = estimator.calibrations.get(Device.RGB_CAMERA), estimator.mountings.get(Device.RGB_CAMERA)
+    if pose is None or not calibration or calibration.size != size or Device.EVENT_CAMERA not in estimator.calibrations:
         if size == estimate.size:  # A DAVIS's own frames, or pictures that were aligned beforehand.
             draw_wireframe(picture, wireframe, size)
         return size == estimate.size
@@ -38,7 +53,7 @@ def draw_on_rgb(picture: np.ndarray, estimate: Estimate, estimator: LayoutEstima
 
     def in_rgb_frame(pixels: np.ndarray, metres: np.ndarray | None) -> np.ndarray:
         # Without a distance, a point counts as so far away that the cameras' baseline does not show.
-        far = 1e3 * estimator.tracker.lens.rays(pixels)
+        far = 1e3 * estimator.lens.rays(pixels)
         return ((far if metres is None else np.where(np.isnan(metres), far, metres)) - pose[:3, 3]) @ pose[:3, :3]
 
     lines = in_rgb_frame(wireframe.lines, placement.lines if placement else None)
@@ -51,9 +66,10 @@ def draw_on_rgb(picture: np.ndarray, estimate: Estimate, estimator: LayoutEstima
     return True
 
 
-def mark_degraded(picture: np.ndarray, estimate: Estimate) -> None:
+def _mark_degraded(picture: np.ndarray, estimate: Estimate) -> np.ndarray:
     if estimate.degraded:
         caption(picture, "degraded", (60, 160, 255), row=1)
+    return picture
 
 
 def _draw(

@@ -16,7 +16,7 @@ from evlayout_ros.simulation.view import View
 from evstream.events import Size
 from evstream.geometry.frames import OPTICAL_TO_LINK
 from evstream.geometry.lens import Lens, pinhole
-from evstream.samples import Frame, Illuminance, Imu, Mounting, Sample
+from evstream.samples import Device, Frame, Illuminance, Imu, Mounting, Sample
 from evstream.simulation.rng import Rng
 
 Path = Callable[[float], PinholeCamera]  # The camera at each second.
@@ -73,7 +73,11 @@ class RoomSequence:
         self._exposure = -float(np.quantile(self._view.picture, 0.6)) + math.log(0.22 * rig.lux / 300)
 
     def setup(self) -> list[Sample]:
-        return [self._calibration, Mounting(0, False, OPTICAL_TO_LINK.T), Mounting(0, True, np.eye(4))]
+        return [
+            self._calibration,
+            Mounting(0, Device.IMU, OPTICAL_TO_LINK.T),
+            Mounting(0, Device.RGB_CAMERA, np.eye(4)),
+        ]
 
     def samples(self, start: int, end: int) -> Iterator[Sample | Estimate]:
         """With the true layout at each frame."""
@@ -121,7 +125,7 @@ class RoomSequence:
         grey = cv2.convertScaleAbs(
             np.exp(((foreground(blurred) if foreground else blurred) + self._exposure) / 2.2), alpha=255
         )
-        yield replace(pinhole(rig.frame_size, cameras[0].focal_length, of_rgb=True), t=t)
+        yield replace(pinhole(rig.frame_size, cameras[0].focal_length, Device.RGB_CAMERA), t=t)
         yield Frame.of(t, grey, "mono8")
 
     def _angular_velocity(self, seconds: float) -> np.ndarray:

@@ -22,7 +22,7 @@ from evstream.messages import topics
 from evstream.messages.serialisation import header_stamp
 from evstream.recordings.arrays import write_npz
 from evstream.recordings.bag_writer import SensorBagWriter
-from evstream.samples import Imu
+from evstream.samples import Device, Imu
 
 _RIG_US, _EVENTS_PER_SLICE, _RGB_PERIOD_US = 4_000_000, 50_000, 10_000
 _NODES = ("bridge", "gesture", "layout")
@@ -40,7 +40,7 @@ def write_rig_bag(path: Path, with_rgb: bool) -> None:
             elif isinstance(sample, Imu):
                 bag.add(sample)
                 if with_rgb and sample.t % _RGB_PERIOD_US == 0:
-                    bag.add(replace(pinhole(HD, 1000.0, of_rgb=True), t=sample.t))
+                    bag.add(replace(pinhole(HD, 1000.0, Device.RGB_CAMERA), t=sample.t))
 
 
 def node_processes(parent: int) -> dict[str, int]:
@@ -73,7 +73,9 @@ class _Graph:
             ("RGB", topics.RGB_CAMERA_INFO),
         ):
             listener.subscribe_raw(topic, partial(self._note, name))
-        listener.subscribe_raw(topics.MARKERS, lambda _: None)  # As RViz would, so that they are made for every frame.
+        listener.subscribe_raw(
+            topics.MARKERS, lambda _: None
+        )  # As RViz would, so that they are made at their full rate.
 
     def _note(self, name: str, data: bytes) -> None:
         self.ages[name].append((time.time_ns() - header_stamp(data)) / 1e6)

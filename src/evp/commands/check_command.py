@@ -14,15 +14,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from evbridge_ros.parameters import CAMERA, LEGACY, BridgeParameters
-from evbridge_ros.sources.camera import find_camera
+from evbridge_ros.parameters import BridgeParameters
+from evbridge_ros.sources.table import SOURCES, open_source
 from evlayout_ros.detection.detector import SHIPPED_MODEL as LAYOUT_MODEL
 from evlayout_ros.detection.detector import load_detector
 from evp.launching.parameter_files import Settings, Values, resolved
 from evstream.errors import InputError
 from evstream.inference.model_file import ModelFile
 from evstream.outputs import refuse_existing
-from evstream.recordings import open_recording
 from evstream.resources import cache_folder
 from evt_ros.model import SHIPPED_MODEL as GESTURE_MODEL
 from evt_ros.model import load_model
@@ -64,21 +63,18 @@ def _settings(listeners: list[str]) -> Settings:
 
 def _checked_source(bridge: BridgeParameters, use_sim_time: bool) -> BridgeParameters:
     if not bridge.source:
-        raise InputError("give source:= a recording's path, or camera, topics, legacy or demo")
+        raise InputError(f"give source:= a recording's path, or {', '.join(SOURCES)}, topics or demo")
     if bridge.source == "topics" and _argument("source") != "topics":
         raise InputError("give source:=topics as a launch argument, not in the parameter file")
-    if bridge.source == CAMERA:
-        find_camera(bridge)
-    if bridge.source in (CAMERA, LEGACY, "topics"):
+    if bridge.source == "topics":
         return bridge
     if bridge.source == "demo":
         from evp.datasets.demo_scene import demo_bag
 
         bridge = replace(bridge, source=str(demo_bag()))
-    recording = open_recording(Path(bridge.source).expanduser(), bridge.bag_topic)
-    recording.first_time()
-    bridge.calibration_for(recording.size)
-    return replace(bridge, publish_clock=bridge.publish_clock or use_sim_time)
+    source = open_source(bridge)
+    source.check()
+    return bridge if source.is_live else replace(bridge, publish_clock=bridge.publish_clock or use_sim_time)
 
 
 def main(options: argparse.Namespace) -> None:

@@ -12,7 +12,7 @@ from evstream.errors import InputError
 from evstream.events import Events
 from evstream.inference.model_file import ModelFile
 from evstream.recordings import Recording, open_recording
-from evstream.samples import OTHER_SAMPLES, Calibration
+from evstream.samples import OTHER_SAMPLES, Calibration, Device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +47,9 @@ def _recording(recording: Recording) -> dict[str, object]:
         counts[type(sample)] += len(sample) if isinstance(sample, Events) else 1
         if isinstance(sample, Events):
             last, brighter = int(sample.t[-1]), brighter + int(sample.p.sum())
-        is_calibrated |= isinstance(sample, Calibration) and not sample.of_rgb and sample.is_calibrated
+        is_calibrated |= (
+            isinstance(sample, Calibration) and sample.device is Device.EVENT_CAMERA and sample.is_calibrated
+        )
     facts: dict[str, object] = {
         "format": recording.format,
         "sensor": str(recording.size),

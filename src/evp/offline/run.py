@@ -14,7 +14,7 @@ from evp.launching.parameter_files import Settings, resolved
 from evstream.algorithm import Algorithm
 from evstream.events import Events
 from evstream.recordings import Recording
-from evstream.samples import Calibration, Mounting, Sample
+from evstream.samples import Sample, is_setup
 from evt_ros.model import load_model
 from evt_ros.recogniser import Recogniser, WindowResult
 
@@ -42,6 +42,10 @@ class OfflineRun:
         self.algorithms: dict[str, Algorithm[Any]] = {
             name: own for name, own in (("gestures", self.recogniser), ("layout", self.estimator)) if own
         }
+        for algorithm, own in ((self.recogniser, gesture), (self.estimator, layout)):
+            if algorithm:
+                for mounting in own.mountings():
+                    algorithm.take(mounting)
         self.seconds_in = dict.fromkeys(self.algorithms, 0.0)
         self.first = self.last = self.events = 0
 
@@ -53,7 +57,7 @@ class OfflineRun:
         """Each sample, followed by the results that it completes."""
         for sample in self._samples():
             yield sample
-            if self.events or isinstance(sample, Mounting) or (isinstance(sample, Calibration) and not sample.of_rgb):
+            if self.events or is_setup(sample):
                 yield from self._results(sample)
         yield from self._results(None)
 
@@ -67,11 +71,8 @@ class OfflineRun:
 
     def _samples(self) -> Iterator[Sample]:
         """As the bridge would give them, with its parameters' calibration and poses."""
-        calibration, mountings = (
-            self._settings.bridge.calibration_for(self.recording.size),
-            self._settings.bridge.mountings(),
-        )
-        yield from filter(None, (calibration, *mountings))
+        overrides = self._settings.bridge.overrides(self.recording.size)
+        yield from overrides.samples
         for sample in self.recording.read():
             if isinstance(sample, Events):
                 self.first = self.first if self.events else int(sample.t[0])
@@ -80,9 +81,7 @@ class OfflineRun:
                     self.events + len(sample),
                 )
                 yield from _slices(sample) if self.estimator else [sample]
-            elif isinstance(sample, Mounting) and any(sample.of_rgb == own.of_rgb for own in mountings):
-                continue
-            elif not (calibration and isinstance(sample, Calibration) and not sample.of_rgb):
+            elif not overrides.replace(sample):
                 yield sample
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evstream.samples import Imu, Mounting
+from evstream.samples import Device, Imu, Mounting
 
 # A level DAVIS346 reads -1 g on y: the chip's axes are the optical ones.
-BUILT_IN_IMU = Mounting(0, False, np.eye(4))
+BUILT_IN_IMU = Mounting(0, Device.IMU, np.eye(4))
 
 
 def imu_samples(records: np.ndarray, rate_unit: float = 1.0, acceleration_unit: float = 1.0) -> list[Imu]:

@@ -13,14 +13,14 @@ from numba import njit
 
 from evstream.errors import InputError, one_line
 from evstream.events import Size
-from evstream.samples import Calibration
+from evstream.samples import Calibration, Device
 
 _ASSUMED_FIELD_OF_VIEW = math.radians(65)
 _FISHEYE = ("equidistant", "fisheye")
 
 
-def pinhole(size: Size, focal: float, of_rgb: bool = False) -> Calibration:
-    return Calibration(0, of_rgb, size, (focal, 0, size.width / 2 - 0.5, 0, focal, size.height / 2 - 0.5, 0, 0, 1))
+def pinhole(size: Size, focal: float, device: Device = Device.EVENT_CAMERA) -> Calibration:
+    return Calibration(0, device, size, (focal, 0, size.width / 2 - 0.5, 0, focal, size.height / 2 - 0.5, 0, 0, 1))
 
 
 def read_calibration(path: Path) -> Calibration:
@@ -31,7 +31,9 @@ def read_calibration(path: Path) -> Calibration:
             tuple(map(float, fields[name]["data"])) for name in ("camera_matrix", "distortion_coefficients")
         )
         size = Size(int(fields["image_width"]), int(fields["image_height"]))
-        calibration = Calibration(0, False, size, matrix, str(fields.get("distortion_model", "plumb_bob")), distortion)
+        calibration = Calibration(
+            0, Device.EVENT_CAMERA, size, matrix, str(fields.get("distortion_model", "plumb_bob")), distortion
+        )
     except KeyError as error:
         raise InputError(f"the calibration {path} lacks {error}") from error
     except (OSError, yaml.YAMLError, TypeError, ValueError) as error:
@@ -63,7 +65,7 @@ class Lens:
         (width, height), (left, top, right, bottom) = self.size, self.borders[:, 2] * (-1, -1, 1, 1)
         across, down = width / (right - left), height / (bottom - top)
         matrix = across, 0, -left * across - 0.5, 0, down, -top * down - 0.5, 0, 0, 1
-        return Lens(Calibration(0, False, self.size, matrix))
+        return Lens(Calibration(0, Device.EVENT_CAMERA, self.size, matrix))
 
     def straightened(self, planes: np.ndarray) -> np.ndarray:
         """Square planes that each span the picture, as `straight` would see them."""

@@ -9,10 +9,11 @@ from evstream.events import Size
 from evstream.geometry import frames
 from evstream.messages import topics
 from evstream.messages.common import Fields, Topic, header, xyz
-from evstream.samples import Calibration, Frame, Illuminance, Imu, Mounting
+from evstream.samples import Calibration, Device, Frame, Illuminance, Imu, Mounting
 
 Reading = Piece | Imu | Illuminance | Frame | Calibration | Mounting
 DEFAULT_PACKET_BYTES = 256_000
+_FRAMES = {Device.EVENT_CAMERA: frames.OPTICAL, Device.RGB_CAMERA: frames.RGB, Device.IMU: frames.IMU}
 
 
 class SensorMessages:
@@ -44,13 +45,11 @@ class SensorMessages:
             case Frame():
                 image = {name: getattr(reading, name) for name in ("encoding", "step", "data", "is_bigendian")}
                 return topics.RGB_IMAGE, self._header(stamp, frames.RGB) | reading.size._asdict() | image
-            case Calibration(of_rgb=of_rgb):
-                topic, frame = (
-                    (topics.RGB_CAMERA_INFO, frames.RGB) if of_rgb else (topics.EVENT_CAMERA_INFO, frames.OPTICAL)
-                )
-                return topic, self._header(stamp, frame) | _camera_info_fields(reading)
-            case Mounting(of_rgb=of_rgb, pose=pose):
-                self._poses[frames.RGB if of_rgb else frames.IMU] = frames.OPTICAL_TO_LINK @ pose
+            case Calibration(device=device):
+                topic = topics.RGB_CAMERA_INFO if device is Device.RGB_CAMERA else topics.EVENT_CAMERA_INFO
+                return topic, self._header(stamp, _FRAMES[device]) | _camera_info_fields(reading)
+            case Mounting(device=device, pose=pose):
+                self._poses[_FRAMES[device]] = frames.OPTICAL_TO_LINK @ pose
                 return self.transforms(stamp)
 
     def transforms(self, stamp: int) -> tuple[Topic, Fields]:
@@ -99,6 +98,6 @@ def frame_from(message: Any, t: int) -> Frame:
     )
 
 
-def calibration_from(message: Any, t: int, of_rgb: bool) -> Calibration:
+def calibration_from(message: Any, t: int, device: Device) -> Calibration:
     size = Size(message.width, message.height)
-    return Calibration(t, of_rgb, size, tuple(message.k.tolist()), message.distortion_model, tuple(message.d.tolist()))
+    return Calibration(t, device, size, tuple(message.k.tolist()), message.distortion_model, tuple(message.d.tolist()))

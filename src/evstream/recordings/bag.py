@@ -11,14 +11,14 @@ from evstream.codecs.evt3_encoder import Piece
 from evstream.codecs.legacy import LEGACY_TYPES, decode_legacy
 from evstream.errors import InputError
 from evstream.events import Size
-from evstream.geometry.frames import TransformTree
+from evstream.geometry.extrinsics import Extrinsics
 from evstream.messages import topics
 from evstream.messages.common import nanoseconds
 from evstream.messages.sensors import Reading, calibration_from, frame_from, imu_from
 from evstream.messages.serialisation import deserialise
 from evstream.recordings.bag_storage import BagStorage
 from evstream.recordings.recording import Recording, error_context
-from evstream.samples import Annotation, Frame, Illuminance, Mounting, Sample
+from evstream.samples import Annotation, Device, Frame, Illuminance, Sample
 from evstream.transport.packetiser import Packetiser
 from evstream.transport.stream_decoder import ForwardedStream, PacketStream
 
@@ -102,7 +102,7 @@ class BagRecording(Recording):
         yield from stream.finish()
 
     def _merged(self, stream: PacketStream) -> Iterator[Any]:
-        tree, mounted = TransformTree(), set[bool]()
+        extrinsics = Extrinsics()
         early: deque[tuple[str, Any]] = deque(maxlen=_MOST_EARLY)
         for topic, data in self._storage.messages(self._wanted):
             ours = []
@@ -110,8 +110,7 @@ class BagRecording(Recording):
                 if topic == self.topic:
                     ours = self._events(stream, data)
                 elif topic == topics.TF_STATIC.name:
-                    tree.add(deserialise(topics.TF_STATIC.type, data, self._storage.is_ros1))
-                    mounted.clear()
+                    extrinsics.add_transforms(deserialise(topics.TF_STATIC.type, data, self._storage.is_ros1))
                 else:
                     early.append((topic, deserialise(self.types[topic], data, self._storage.is_ros1)))
             except InputError as error:
@@ -120,7 +119,8 @@ class BagRecording(Recording):
                 name, message = early.popleft()
                 stamp = nanoseconds(message.header.stamp)
                 t = stamp // 1000 if self._is_legacy else stream.clock.to_sensor(stamp)
-                yield from self._mounting(name, message.header.frame_id, tree, mounted)
+                if device := self._mounted_device(name):
+                    yield from extrinsics.new_mountings(device, message.header.frame_id, self._frame)
                 yield from self._beside(name, message, t)
             yield from ours
         if stream.lost:
@@ -137,12 +137,10 @@ class BagRecording(Recording):
         decoded = stream.decode(packet)
         return [*decoded.triggers, decoded.events]
 
-    def _mounting(self, topic: str, frame: str, tree: TransformTree, mounted: set[bool]) -> Iterator[Mounting]:
-        of_rgb = topic == self._image or topic in self._rgb_infos
-        if (of_rgb or self.types[topic] == topics.IMU.type) and of_rgb not in mounted:
-            mounted.add(of_rgb)
-            if (pose := tree.pose(frame, self._frame)) is not None:
-                yield Mounting(0, of_rgb, pose)
+    def _mounted_device(self, topic: str) -> Device | None:
+        if topic == self._image or topic in self._rgb_infos:
+            return Device.RGB_CAMERA
+        return Device.IMU if self.types[topic] == topics.IMU.type else None
 
     def _beside(self, topic: str, message: Any, t: int) -> Iterator[Sample]:
         kind = self.types[topic]
@@ -159,8 +157,8 @@ class BagRecording(Recording):
             yield Annotation(t, _folder(topic).endswith("/truth"), message)
         else:
             yield from (
-                calibration_from(message, t, of_rgb)
-                for of_rgb, names in ((False, self._event_infos), (True, self._rgb_infos))
+                calibration_from(message, t, device)
+                for device, names in ((Device.EVENT_CAMERA, self._event_infos), (Device.RGB_CAMERA, self._rgb_infos))
                 if topic in names
             )
 

@@ -9,7 +9,7 @@ from evstream.codecs.evt3_encoder import Evt3Cutter, Evt3Encoder, Piece
 from evstream.conditioning.timeline import Steadier
 from evstream.events import Events
 from evstream.messages.sensors import DEFAULT_PACKET_BYTES, Reading
-from evstream.samples import Annotation, Calibration, Frame, Mounting, Sample, Trigger
+from evstream.samples import Annotation, Calibration, Device, Frame, Mounting, Sample, Trigger
 
 _MOST_WAITING_TRIGGERS = 10_000
 _READ_AHEAD = 16
@@ -22,7 +22,7 @@ class Packetiser:
         self._cutter: Evt3Cutter | None = None
         self._triggers: list[Trigger] = []
         self._rgb: Calibration | None = None
-        self._poses: dict[bool, list[list[float]]] = {}
+        self._poses: dict[Device, list[list[float]]] = {}
 
     def add(self, sample: Sample) -> list[Reading]:
         match sample:
@@ -31,16 +31,20 @@ class Packetiser:
             case Trigger():
                 self._triggers.append(sample)
                 return self._pieces(Events.allocate()) if len(self._triggers) > _MOST_WAITING_TRIGGERS else []
-            case Calibration(of_rgb=True):
+            case Calibration(device=Device.RGB_CAMERA):
                 # It follows every frame, once, since subscribers take their stamps from it.
                 earlier, self._rgb = self._rgb, sample
                 return [sample] if earlier is None or earlier.t != sample.t else []
             case Frame():
-                known = self._rgb if self._rgb and self._rgb.size == sample.size else Calibration(0, True, sample.size)
+                known = (
+                    self._rgb
+                    if self._rgb and self._rgb.size == sample.size
+                    else Calibration(0, Device.RGB_CAMERA, sample.size)
+                )
                 return [sample, *self.add(replace(known, t=sample.t))]
             case Mounting():
-                repeated = self._poses.get(sample.of_rgb) == sample.pose.tolist()
-                self._poses[sample.of_rgb] = sample.pose.tolist()
+                repeated = self._poses.get(sample.device) == sample.pose.tolist()
+                self._poses[sample.device] = sample.pose.tolist()
                 return [] if repeated else [sample]
             case Annotation():
                 return []
