@@ -1,8 +1,6 @@
 <!-- The bridge alone. -->
 <launch>
   <group>
-    <arg name="gesture" default="false"/>
-    <arg name="layout" default="false"/>
     <include file="$(find-pkg-share event_perception)/launch/check.launch.xml"/>
     <node pkg="event_perception" exec="bridge_node" name="bridge" namespace="$(var namespace)"
           output="screen" respawn="true" respawn_delay="1.0">

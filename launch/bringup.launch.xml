@@ -1,6 +1,8 @@
 <!-- Everything: the bridge, both perception nodes, and optionally a recorder and RViz. -->
 <launch>
   <group>
+    <arg name="gesture" default="true" description="Start the gesture node"/>
+    <arg name="layout" default="true" description="Start the layout node"/>
     <arg name="rviz" default="false" description="Start RViz"/>
     <include file="$(find-pkg-share event_perception)/launch/check.launch.xml"/>
 

@@ -1,8 +1,8 @@
 <!-- The arguments that every launch file takes, and the check that runs before any node starts. -->
 <launch>
   <arg name="source" default="" description="A recording, camera, legacy, demo, or topics to start no bridge"/>
-  <arg name="gesture" default="true" description="Start the gesture node"/>
-  <arg name="layout" default="true" description="Start the layout node"/>
+  <arg name="gesture" default="false" description="Start the gesture node"/>
+  <arg name="layout" default="false" description="Start the layout node"/>
   <arg name="namespace" default="" description="For every node and topic; it also prefixes the frames"/>
   <arg name="params_file" default="" description="Parameters to change, or the name of a preset in config/cameras"/>
   <arg name="gesture_model" default="" description="Instead of the shipped model"/>

@@ -2,7 +2,7 @@
 <launch>
   <group>
     <arg name="source" default="topics"/>
-    <arg name="layout" default="false"/>
+    <arg name="gesture" default="true"/>
     <include file="$(find-pkg-share event_perception)/launch/check.launch.xml"/>
     <node pkg="event_perception" exec="gesture_node" name="gesture" namespace="$(var namespace)"
           output="screen" respawn="true" respawn_delay="1.0">

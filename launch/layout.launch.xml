@@ -2,7 +2,7 @@
 <launch>
   <group>
     <arg name="source" default="topics"/>
-    <arg name="gesture" default="false"/>
+    <arg name="layout" default="true"/>
     <include file="$(find-pkg-share event_perception)/launch/check.launch.xml"/>
     <node pkg="event_perception" exec="layout_node" name="layout" namespace="$(var namespace)"
           output="screen" respawn="true" respawn_delay="1.0">

@@ -164,7 +164,7 @@ def _start_afresh(ros: str) -> None:
         sys.executable,
         "-m",
         "venv",
-        *["--system-site-packages"] * bool(ros),
+        *(["--system-site-packages"] if ros else []),
         VENV,
     )
 

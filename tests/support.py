@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from evp.cli import main
+from evp.tasks import TASKS
 from evstream.events import Events, Size
 from evstream.messages import topics
+from evstream.messages.common import Topic
 from evstream.messages.sensors import SensorMessages
 from evstream.messages.serialisation import deserialise, serialise
 from evstream.recordings import open_recording
@@ -103,3 +105,8 @@ def eventually(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
+
+
+def every_topic():
+    shared_ones = [value for value in vars(topics).values() if isinstance(value, Topic)]
+    return shared_ones + [topic for task in TASKS for topic in task.topics.all]

@@ -10,9 +10,7 @@ import pytest
 
 from evnode.parameters import constraint
 from evp.launching.parameter_files import NODES, resolved
-from evstream.messages import topics
-from evstream.messages.common import Topic
-from support import ROOT
+from support import ROOT, every_topic
 
 LAYERS = {"evstream": 0, "evnode": 1, "evbridge_ros": 2, "evt_ros": 2, "evlayout_ros": 2, "evp": 3}
 
@@ -35,7 +33,7 @@ def test_imports_point_one_way(package):
 
 def test_running_on_a_cpu_imports_neither_torch_nor_ros():
     code = (
-        "import sys, evp.commands.run_command, evp.offline.run as o; o.gesture_model(); o.layout_detector();"
+        "import sys, evp.commands.run_command, evp.tasks as t; [t.cached_model(task) for task in t.TASKS];"
         "print({'torch', 'rclpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
@@ -48,11 +46,11 @@ def test_shipped_models_are_small():
 
 def parameter_row(own):
     default = str(own.default).lower() if isinstance(own.default, bool) else own.default
-    notes = [
-        own.metadata["description"],
-        *[f"Takes {constraint(own)}."] * bool(constraint(own)),
-        *["Live."] * own.metadata["live"],
-    ]
+    notes = [own.metadata["description"]]
+    if constraint(own):
+        notes.append(f"Takes {constraint(own)}.")
+    if own.metadata["live"]:
+        notes.append("Live.")
     return f"| `{own.name}` | {f'`{default}`' if default != '' else ''} | {' '.join(notes)} |"
 
 
@@ -61,7 +59,7 @@ def test_the_reference_lists_every_parameter_topic_and_launch_argument():
     rows = {parameter_row(own) for kind in NODES.values() for own in fields(kind)}
     documented = set(re.findall(r"^\| `.*", page[page.index("## Parameters") :], re.MULTILINE))
     assert documented == rows
-    for topic in (value for value in vars(topics).values() if isinstance(value, Topic)):
+    for topic in every_topic():
         assert f"`/{topic.name.lstrip('/')}`" in page
     for name in re.findall(r'<arg name="(\w+)"', (ROOT / "launch/check.launch.xml").read_text()):
         assert name == "checked" or f"`{name}`" in page

@@ -1,5 +1,6 @@
 """The bridge's and the recorder's parameters."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from evstream.errors import InputError
 from evstream.events import Size
 from evstream.geometry.lens import pinhole, read_calibration
 from evstream.geometry.overrides import Overrides
+from evstream.messages.common import Topic
 from evstream.messages.sensors import DEFAULT_PACKET_BYTES
 from evstream.samples import Calibration
 
@@ -16,6 +18,7 @@ from evstream.samples import Calibration
 class BridgeParameters(Parameters):
     source: str = parameter("", "A recording's path, 'camera', or 'legacy' for a live EventArray topic.")
     bag_topic: str = parameter("", "The event topic to take, from a bag or a legacy driver that has several.")
+    overlay_topics: str = parameter("", "Image topics in a bag that are not a camera's. A launch names the nodes' own.")
     rate: float = parameter(1.0, "A recording's speed.", (0.01, 100))
     loop: bool = parameter(False, "Start a recording again when it ends.")
     wait_for: str = parameter(
@@ -81,3 +84,16 @@ class BridgeParameters(Parameters):
 @dataclass(frozen=True)
 class RecorderParameters(Parameters):
     bag: str = parameter("", "The folder to write, which must not exist.")
+    result_topics: str = parameter("", "What to record beside the sensors, each as name:type or name:type:latched.")
+
+    @classmethod
+    def recording(cls, bag: str, results: list[Topic]) -> "RecorderParameters":
+        return cls(bag, " ".join(f"{own.name}:{own.type}{':latched' if own.latched else ''}" for own in results))
+
+    def results(self) -> list[Topic]:
+        topics = []
+        for entry in self.result_topics.split():
+            if not (match := re.fullmatch(r"([\w/]+):(\w+/msg/\w+)(:latched)?", entry)):
+                raise InputError(f"result_topics takes entries like chatter:std_msgs/msg/String, not {entry!r}")
+            topics.append(Topic(match[1], match[2], bool(match[3])))
+        return topics

@@ -13,8 +13,6 @@ from evstream.messages import topics
 from evstream.messages.common import Topic
 from evstream.recordings.bag_writer import BagWriter
 
-# The overlays are left out: they are large, and are drawn only while someone listens.
-_RESULTS = (topics.GESTURE_EVENTS, topics.GESTURE_LABEL, topics.GESTURE_SCORES, topics.WIREFRAME, topics.MARKERS)
 _FLUSH_SECONDS = 0.25
 
 
@@ -26,12 +24,13 @@ class RecorderNode(ManagedNode[RecorderParameters]):
     def prepare(self) -> None:
         if not self.settings.bag:
             raise InputError("set the parameter bag to the folder to write")
+        self._results = self.settings.results()
         self._bag = BagWriter(Path(self.settings.bag).expanduser())
         self.undo_prepare.callback(self._guarded, self._bag.close)
 
     def start(self) -> None:
         # The bridge starts once the events have their listeners, so those are subscribed to last.
-        for topic in (*_RESULTS, topics.TF_STATIC, topics.DIAGNOSTICS, *reversed(QUEUE_DEPTHS)):
+        for topic in (*self._results, topics.TF_STATIC, topics.DIAGNOSTICS, *reversed(QUEUE_DEPTHS)):
             stored = topic._replace(name=self.resolve_topic_name(topic.name))
             self.listen(topic, partial(self._store, stored), 30 if topic == topics.RGB_IMAGE else 500)
         self.every(_FLUSH_SECONDS, partial(self._guarded, self._bag.flush))

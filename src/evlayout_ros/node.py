@@ -16,6 +16,7 @@ from evlayout_ros.output.overlay import (
     event_overlay,
     rgb_overlay,
 )
+from evlayout_ros.output.topics import LAYOUT_IMAGE, MARKERS, WIREFRAME
 from evlayout_ros.parameters import LayoutParameters
 from evnode.perception_node import PerceptionNode
 from evnode.scheduling import POLL_SECONDS
@@ -41,8 +42,8 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
         super().prepare()
         self._detector = load_detector(self.settings.model, self.settings.device)
         compile_estimator()
-        self._wireframe, self._markers = self.advertise(topics.WIREFRAME, 100), self.advertise(topics.MARKERS)
-        self._image = self.advertise(topics.LAYOUT_IMAGE, 2)
+        self._wireframe, self._markers = self.advertise(WIREFRAME, 100), self.advertise(MARKERS)
+        self._image = self.advertise(LAYOUT_IMAGE, 2)
 
     def start(self) -> None:
         self._unmarked: tuple[Estimate, int] | None = None

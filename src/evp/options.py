@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
+from evp.tasks import TASKS
 from evstream.errors import InputError
 from evstream.events import Size
 
@@ -34,8 +35,8 @@ def add_topic(parser: argparse.ArgumentParser) -> None:
 
 
 def add_perception(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--only", choices=("gestures", "layout"))
-    parser.add_argument("--gesture-model", default="", metavar="FILE")
-    parser.add_argument("--layout-model", default="", metavar="FILE")
+    parser.add_argument("--only", choices=[task.name for task in TASKS])
+    for task in TASKS:
+        parser.add_argument(f"--{task.node}-model", default="", metavar="FILE")
     parser.add_argument("--params-file", default="", metavar="FILE", help="the nodes' parameters, as for a launch")
     add_topic(parser)

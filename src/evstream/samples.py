@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evstream.events import Events, Size
+from evstream.messages.common import Topic
 
 
 class Device(Enum):
@@ -84,11 +85,15 @@ class Mounting:
 
 @dataclass(frozen=True)
 class Annotation:
-    """A Gesture or Layout message in a bag: ground truth, or what a node once published."""
+    """A task's message in a bag: ground truth, or what a node once published."""
 
     t: int
-    is_truth: bool
+    topic: Topic  # As the task lists it, without the bag's namespace.
     message: Any
+
+    @property
+    def is_truth(self) -> bool:
+        return self.topic.name.startswith("truth/")
 
 
 Sample = Events | Trigger | Imu | Illuminance | Frame | Calibration | Mounting | Annotation

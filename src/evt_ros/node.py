@@ -4,12 +4,12 @@ from collections import deque
 
 from evnode.perception_node import PerceptionNode
 from evstream.events import Events, Size
-from evstream.messages import topics
 from evstream.picture import event_picture
 from evt_ros.labels import NONE
 from evt_ros.model import load_model
-from evt_ros.output.messages import gesture_message, scores_message
+from evt_ros.output.messages import result_messages, result_time
 from evt_ros.output.overlay import draw_gesture
+from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_IMAGE, GESTURE_LABEL, GESTURE_SCORES
 from evt_ros.parameters import GestureParameters
 from evt_ros.recogniser import Recogniser, WindowResult, compile_recogniser
 
@@ -26,11 +26,9 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
         super().prepare()
         self._model = load_model(self.settings.model, self.settings.device)
         compile_recogniser(self._model)
-        self._gestures, self._labels = (
-            self.advertise(topics.GESTURE_EVENTS, 100),
-            self.advertise(topics.GESTURE_LABEL),
-        )
-        self._scores, self._image = self.advertise(topics.GESTURE_SCORES), self.advertise(topics.GESTURE_IMAGE, 2)
+        depths = {GESTURE_EVENTS: 100, GESTURE_LABEL: 10, GESTURE_SCORES: 10}
+        self._outputs = {topic: self.advertise(topic, depth) for topic, depth in depths.items()}
+        self._image = self.advertise(GESTURE_IMAGE, 2)
 
     def start(self) -> None:
         super().start()
@@ -55,23 +53,22 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
         super().on_events(events)
 
     def publish(self, results: list[WindowResult]) -> None:
-        for reading in results:
+        for result in results:
             assert self.algorithm
-            clock, size = self.stream.clock, self.algorithm.size
-            stamp = clock.output_stamp(reading.window.end)
-            for gesture in reading.changes:
-                self._next_id = gesture.id + 1
-                self._gestures.publish(gesture_message(gesture, size, stamp, clock.to_stamp(gesture.onset), self.frame))
-                self._label = gesture.label if gesture.started else NONE
-                self._labels.publish({"data": self._label})
-            self._scores.publish(scores_message(self._model.labels, reading.scores, stamp, self.frame))
-            if self._shown and reading is results[-1] and not self.is_behind:
-                picture = event_picture(Events.join(list(self._shown)), size)
+            stamp = self.stream.clock.output_stamp(result_time(result))
+            for topic, fields in result_messages(result, self.algorithm, stamp, self.stream.clock.to_stamp, self.frame):
+                self._outputs[topic].publish(fields)
+                if topic == GESTURE_EVENTS:
+                    self._next_id = fields["id"] + 1
+                elif topic == GESTURE_LABEL:
+                    self._label = fields["data"]
+            if self._shown and result is results[-1] and not self.is_behind:
+                picture = event_picture(Events.join(list(self._shown)), self.algorithm.size)
                 self._shown.clear()
-                draw_gesture(picture, reading, self.algorithm)
+                draw_gesture(picture, result, self.algorithm)
                 self.show(self._image, picture, stamp, self.frame)
 
     def _on_label_due(self) -> None:
         self._is_watched = bool(self._image.listeners)
         if self.silence.has_input:
-            self._labels.publish({"data": self._label})
+            self._outputs[GESTURE_LABEL].publish({"data": self._label})

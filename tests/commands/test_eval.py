@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from evp.evaluation.gesture_scores import GestureLog
 from evstream.recordings.arrays import write_npz
 from evt_ros.evaluation.label_files import Interval
+from evt_ros.evaluation.scores import GestureLog
 from support import SMALL, assert_one_line_error, clip_of, evp, saved, shared
 
 

@@ -8,8 +8,9 @@ import yaml
 
 from evlayout_ros.detection.detector import SHIPPED_MODEL as LAYOUT_MODEL
 from evp.launching.parameter_files import resolved
+from evp.tasks import open_annotated
 from evstream.errors import InputError
-from evstream.recordings import find_recordings, open_recording
+from evstream.recordings import find_recordings
 from evstream.samples import Annotation
 from evt_ros.model import SHIPPED_MODEL
 from support import assert_one_line_error, clip_of, evp, json_lines, read_all, saved, shared
@@ -29,7 +30,7 @@ def test_the_offline_demo(demo, tmp_path, capsys):
     assert cv2.VideoCapture(str(tmp_path / "demo.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 300
     stored = Counter(
         (own.is_truth, type(own.message).__name__)
-        for own in open_recording(tmp_path / "bag").read()
+        for own in open_annotated(tmp_path / "bag").read()
         if isinstance(own, Annotation)
     )
     assert stored[True, "event_perception__msg__Gesture"] == stored[False, "event_perception__msg__Gesture"] == 6

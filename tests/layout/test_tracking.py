@@ -9,6 +9,7 @@ from evlayout_ros.mapping.placement import place
 from evlayout_ros.output.markers import COLOURS, marker_array
 from evlayout_ros.output.messages import METRIC, layout_message
 from evlayout_ros.output.overlay import draw_on_rgb, is_useless
+from evlayout_ros.output.topics import MARKERS, WIREFRAME
 from evlayout_ros.parameters import LayoutParameters
 from evlayout_ros.simulation.camera import PinholeCamera, orientation
 from evlayout_ros.simulation.room import random_room
@@ -22,7 +23,6 @@ from evstream.geometry.frames import turn
 from evstream.geometry.lens import Lens, pinhole
 from evstream.geometry.motion import Gyro
 from evstream.health import Health
-from evstream.messages import topics
 from evstream.samples import Calibration, Device, Frame, Imu, Mounting
 from evstream.simulation import interference
 from evstream.simulation.rng import Rng
@@ -104,7 +104,7 @@ def test_metres_are_exact_for_exact_lines():
     for kind, height in ((1, 0), (2, ROOM.height)):
         np.testing.assert_allclose(in_room[truth.wireframe.line_kinds == kind][..., 2], height, atol=0.01)
     np.testing.assert_allclose(sorted(placement.distances), sorted(ROOM.plan.max(0) - camera.position[:2]), atol=0.01)
-    message = as_message(layout_message(Estimate(0, SIZE, truth, placement, False), 5, "f"), topics.WIREFRAME.type)
+    message = as_message(layout_message(Estimate(0, SIZE, truth, placement, False), 5, "f"), WIREFRAME.type)
     assert message.geometry == METRIC and {wall.id for wall in message.walls} == {
         line.id for line in message.lines if line.kind == "floor"
     }
@@ -247,7 +247,7 @@ def test_an_imu_without_extrinsics_is_not_fused(detector):
 
 
 def markers_of(estimate, frame):
-    return as_message(marker_array(estimate, LENS, 7, frame), topics.MARKERS.type).markers
+    return as_message(marker_array(estimate, LENS, 7, frame), MARKERS.type).markers
 
 
 def points_of(marker):

@@ -9,10 +9,12 @@ import sys
 import cv2
 import pytest
 
+from evlayout_ros.output.topics import LAYOUT_IMAGE, MARKERS, WIREFRAME
 from evp.benchmark.live import node_processes
 from evp.launching.ros_graph import launch_command
 from evstream.messages import topics
 from evstream.recordings import open_recording
+from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_LABEL
 from ros_support import START_SECONDS, call, collect, says, stamps, started
 from support import ROOT, assert_same, clip_of, evp, read_all, saved, shared
 
@@ -35,7 +37,7 @@ def test_the_demo(demo, ros, tmp_path):
 
 
 def test_a_real_wave_reaches_a_plain_subscriber(ros, launch):
-    labels = collect(ros, topics.GESTURE_LABEL)
+    labels = collect(ros, GESTURE_LABEL)
     ros.follow_replay(process := launch(source=shared("gestures/right_hand_wave/user02_led.npz")))
     assert {label.data for label in labels} == {"none", "right_hand_wave"} and labels[-1].data == "none"
     count = len(labels)
@@ -48,7 +50,7 @@ def test_a_real_window_gives_markers_even_to_a_late_viewer(ros, launch):
 
     ros.follow_replay(launch(source=shared("rooms/corridor_corner.npz"), gesture=False))
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    arrays, transforms = (collect(ros, topics.MARKERS, qos=latched), collect(ros, topics.TF_STATIC, qos=latched))
+    arrays, transforms = (collect(ros, MARKERS, qos=latched), collect(ros, topics.TF_STATIC, qos=latched))
     assert ros.spin(10, lambda: arrays and transforms)
     assert {"wall", "ceiling", "junction"} <= {marker.ns for marker in arrays[0].markers}
     assert {marker.header.frame_id for marker in arrays[0].markers} == {transforms[0].transforms[0].child_frame_id}
@@ -57,7 +59,7 @@ def test_a_real_window_gives_markers_even_to_a_late_viewer(ros, launch):
 def test_every_rgb_frame_gets_its_own_stamp_back(ros, launch, tmp_path, capsys):
     evp(capsys, "simulate", "room", tmp_path / "it's a room", "--seconds=1", "--seed=1")
     frames, layouts, markers, overlays = (
-        collect(ros, topic) for topic in (topics.RGB_CAMERA_INFO, topics.WIREFRAME, topics.MARKERS, topics.LAYOUT_IMAGE)
+        collect(ros, topic) for topic in (topics.RGB_CAMERA_INFO, WIREFRAME, MARKERS, LAYOUT_IMAGE)
     )
     imu, lux = collect(ros, topics.IMU), collect(ros, topics.ILLUMINANCE)
     ros.follow_replay(launch(source=tmp_path / "it's a room", gesture=False, rate=0.5))
@@ -71,7 +73,7 @@ def test_every_rgb_frame_gets_its_own_stamp_back(ros, launch, tmp_path, capsys):
 
 @pytest.mark.parametrize("use_sim_time", [False, True])
 def test_each_lap_gives_the_same_gesture(use_sim_time, ros, launch, tmp_path):
-    gestures, clock = collect(ros, topics.GESTURE_EVENTS), collect(ros, topics.CLOCK, qos=1)
+    gestures, clock = collect(ros, GESTURE_EVENTS), collect(ros, topics.CLOCK, qos=1)
     launch(
         source=saved(tmp_path / "a.npz", clip_of("arm_roll", 1.5).events),
         layout=False,
@@ -92,7 +94,7 @@ def test_two_cameras_in_two_namespaces_and_the_replay_services(ros, launch, tmp_
 
     received = {}
     for namespace, label in (("left", "arm_roll"), ("right", "air_drums")):
-        received[label] = collect(ros, topics.GESTURE_EVENTS, f"/{namespace}")
+        received[label] = collect(ros, GESTURE_EVENTS, f"/{namespace}")
         launch(source=saved(tmp_path / f"{label}.npz", clip_of(label).events), namespace=namespace, layout=False)
     assert ros.spin(START_SECONDS, lambda: all(len(own) == 2 for own in received.values()))
     assert all(started(own) == [label] for label, own in received.items())
@@ -114,7 +116,7 @@ def test_two_cameras_in_two_namespaces_and_the_replay_services(ros, launch, tmp_
 def test_a_killed_node_comes_back_and_the_robot_stops_meanwhile(ros, launch, start_node, tmp_path):
     from geometry_msgs.msg import Twist
 
-    speeds, layouts = [], collect(ros, topics.WIREFRAME)
+    speeds, layouts = [], collect(ros, WIREFRAME)
     ros.node.create_subscription(Twist, "cmd_vel", lambda twist: speeds.append(twist.linear.x), 1)
     start_node(sys.executable, ROOT / "examples/react_to_gestures.py")
     process = launch(

@@ -9,17 +9,18 @@ from pathlib import Path
 import pytest
 
 from evlayout_ros.detection.detector import SHIPPED_MODEL as LAYOUT_MODEL
+from evlayout_ros.output.topics import WIREFRAME
 from evstream.events import Events
 from evstream.inference.model_file import ModelFile
 from evstream.messages import topics
-from evstream.messages.common import Topic
 from evstream.messages.serialisation import deserialise, serialise, typestore
 from evstream.recordings import open_recording
 from evstream.recordings.bag_storage import BagStorage
 from evstream.transport.stream_decoder import PacketStream
 from evt_ros.model import SHIPPED_MODEL
+from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_IMAGE, GESTURE_SCORES
 from ros_support import START_SECONDS, call, collect, executable, says, set_parameter, started
-from support import SMALL, VGA, assert_same, clip_of, packet_fields, random_events, shared
+from support import SMALL, VGA, assert_same, clip_of, every_topic, packet_fields, random_events, shared
 
 
 def driver(ros, listeners, reliable=False):
@@ -47,7 +48,7 @@ def test_our_definitions_hash_as_the_installed_ones_do(ros):
         typestore().hash_rihs01(topics.EVENTS.type)
         == "RIHS01_d6fa176260b1f37e5a40845305315e150a0f18191241eb64f407442aa29844aa"
     )
-    for kind in {value.type for value in vars(topics).values() if isinstance(value, Topic)}:
+    for kind in {topic.type for topic in every_topic()}:
         package, name = kind.split("/", 1)
         hashes = json.loads(Path(get_package_share_directory(package), f"{name}.json").read_text())["type_hashes"]
         assert {"type_name": kind, "hash_string": typestore().hash_rihs01(kind)} in hashes
@@ -55,9 +56,7 @@ def test_our_definitions_hash_as_the_installed_ones_do(ros):
 
 def test_every_real_bag_plays_through_both_nodes_from_a_best_effort_driver(ros, launch):
     bags = sorted(shared("recordings/bags").iterdir())
-    scores, layouts, gestures = (
-        collect(ros, topic) for topic in (topics.GESTURE_SCORES, topics.WIREFRAME, topics.GESTURE_EVENTS)
-    )
+    scores, layouts, gestures = (collect(ros, topic) for topic in (GESTURE_SCORES, WIREFRAME, GESTURE_EVENTS))
     launch(source="topics")
     publisher = driver(ros, 2)
     for path in bags:
@@ -77,8 +76,8 @@ def test_every_real_bag_plays_through_both_nodes_from_a_best_effort_driver(ros, 
 
 def test_bad_packets_silence_and_a_change_of_publisher(ros, start_node):
     gestures, overlays, packets = (
-        collect(ros, topics.GESTURE_EVENTS),
-        collect(ros, topics.GESTURE_IMAGE),
+        collect(ros, GESTURE_EVENTS),
+        collect(ros, GESTURE_IMAGE),
         packet_fields(clip_of("arm_roll", 1.5).events, SMALL),
     )
     start_node(executable("gesture_node"), "--ros-args", "-p", "frame_id:=mine")
@@ -101,7 +100,7 @@ def test_lifecycle_and_parameters(ros, start_node, tmp_path):
     def change(label):
         return call(ros, ChangeState, "/gesture/change_state", transition=Transition(label=label)).success
 
-    gestures, packets = (collect(ros, topics.GESTURE_EVENTS), packet_fields(clip_of("arm_roll", 1.5).events, SMALL))
+    gestures, packets = (collect(ros, GESTURE_EVENTS), packet_fields(clip_of("arm_roll", 1.5).events, SMALL))
     start_node(executable("gesture_node"))
     publisher = driver(ros, 1, reliable=True)
     assert call(ros, GetState, "/gesture/get_state").current_state.label == "active"

@@ -152,7 +152,9 @@ class RecordingSource(Source):
 
     def __init__(self, settings: BridgeParameters) -> None:
         super().__init__(settings)
-        self._recording = open_recording(Path(settings.source).expanduser(), settings.bag_topic)
+        self._recording = open_recording(
+            Path(settings.source).expanduser(), settings.bag_topic, overlays=settings.overlay_topics.split()
+        )
 
     def check(self) -> None:
         self._recording.first_time()

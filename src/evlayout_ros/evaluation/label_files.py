@@ -117,7 +117,7 @@ def _labelme(record: dict[str, Any]) -> LabelledLayout:
         if (kind := _kind(shape["label"])) is None or form not in ("line", "linestrip", "polygon"):
             unknown.append(shape["label"] if kind is None else f"{shape['label']} ({form})")
             continue
-        path = points + points[:1] * (form == "polygon" and len(points) > 2)
+        path = [*points, points[0]] if form == "polygon" and len(points) > 2 else points
         lines += itertools.pairwise(path)
         kinds += [kind] * (len(path) - 1)
     ends = np.array(lines, np.float64).reshape(-1, 2)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from evlayout_ros.output.topics import MARKERS, WIREFRAME
 from evnode.process import settle
 from evp.benchmark.inputs import HD, SIZES, quiet, shaken_room
 from evp.launching.ros_graph import Listener, launched, private_listener
@@ -23,6 +24,7 @@ from evstream.messages.serialisation import header_stamp
 from evstream.recordings.arrays import write_npz
 from evstream.recordings.bag_writer import SensorBagWriter
 from evstream.samples import Device, Imu
+from evt_ros.output.topics import GESTURE_SCORES
 
 _RIG_US, _EVENTS_PER_SLICE, _RGB_PERIOD_US = 4_000_000, 50_000, 10_000
 _NODES = ("bridge", "gesture", "layout")
@@ -68,14 +70,12 @@ class _Graph:
         self.listener, self.pids = listener, dict[str, int]()
         self.ages: dict[str, list[float]] = defaultdict(list)
         for name, topic in (
-            ("gestures", topics.GESTURE_SCORES),
-            ("layout", topics.WIREFRAME),
+            ("gestures", GESTURE_SCORES),
+            ("layout", WIREFRAME),
             ("RGB", topics.RGB_CAMERA_INFO),
         ):
             listener.subscribe_raw(topic, partial(self._note, name))
-        listener.subscribe_raw(
-            topics.MARKERS, lambda _: None
-        )  # As RViz would, so that they are made at their full rate.
+        listener.subscribe_raw(MARKERS, lambda _: None)  # As RViz would, so that they are made at their full rate.
 
     def _note(self, name: str, data: bytes) -> None:
         self.ages[name].append((time.time_ns() - header_stamp(data)) / 1e6)

@@ -56,6 +56,8 @@ def main(options: argparse.Namespace) -> None:
     if is_live:
         from evp.benchmark.live import live_graph
 
-        print("\n" * bool(groups) + "| case | measure | value |\n| --- | --- | --- |")
+        if groups:
+            print()
+        print("| case | measure | value |\n| --- | --- | --- |")
         for cells in live_graph(options.seconds):
             _print_row(cells)

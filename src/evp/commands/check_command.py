@@ -14,17 +14,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from evbridge_ros.parameters import BridgeParameters
+from evbridge_ros.parameters import BridgeParameters, RecorderParameters
 from evbridge_ros.sources.table import SOURCES, open_source
-from evlayout_ros.detection.detector import SHIPPED_MODEL as LAYOUT_MODEL
-from evlayout_ros.detection.detector import load_detector
 from evp.launching.parameter_files import Settings, Values, resolved
+from evp.tasks import OVERLAY_TOPICS, TASKS
 from evstream.errors import InputError
 from evstream.inference.model_file import ModelFile
 from evstream.outputs import refuse_existing
 from evstream.resources import cache_folder
-from evt_ros.model import SHIPPED_MODEL as GESTURE_MODEL
-from evt_ros.model import load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,12 +50,16 @@ def _settings(listeners: list[str]) -> Settings:
             bridge["rate"] = float(rate)
         except ValueError as error:
             raise InputError(f"rate:= must be a number, not {rate!r}") from error
-    overrides: Values = {
-        node: {"model": path} for node in ("gesture", "layout") if (path := _argument(f"{node}_model"))
+    overrides: Values = {task.node: {"model": path} for task in TASKS if (path := _argument(f"{task.node}_model"))}
+    defaults = {
+        "wait_for": " ".join(listeners),
+        "frame_prefix": namespace and f"{namespace}/",
+        "overlay_topics": " ".join(OVERLAY_TOPICS),
     }
-    defaults: Values = {"bridge": {"wait_for": " ".join(listeners), "frame_prefix": namespace and f"{namespace}/"}}
-    settings = resolved(_argument("params_file"), namespace, defaults, overrides | {"bridge": bridge})
-    return replace(settings, use_sim_time=_flag("use_sim_time")) if _argument("use_sim_time") else settings
+    settings = resolved(_argument("params_file"), namespace, {"bridge": defaults}, overrides | {"bridge": bridge})
+    if _argument("use_sim_time"):
+        settings.use_sim_time = _flag("use_sim_time")
+    return settings
 
 
 def _checked_source(bridge: BridgeParameters, use_sim_time: bool) -> BridgeParameters:
@@ -79,29 +80,25 @@ def _checked_source(bridge: BridgeParameters, use_sim_time: bool) -> BridgeParam
 
 def main(options: argparse.Namespace) -> None:
     record = _argument("record")
-    listeners = [node for node in ("gesture", "layout") if _flag(node)] + ["recorder"] * bool(record)
-    settings = _settings(listeners)
+    tasks = [task for task in TASKS if _flag(task.node)]
+    settings = _settings([task.node for task in tasks] + (["recorder"] if record else []))
     if record:
         refuse_existing(path := Path(record).expanduser().absolute())
         parent = next(folder for folder in path.parents if folder.exists())
         if not parent.is_dir() or not os.access(parent, os.W_OK):
             raise InputError(f"cannot record to {record}: {parent} is not a folder that may be written to")
-    for node, own, load, shipped in (
-        ("gesture", settings.gesture, load_model, GESTURE_MODEL),
-        ("layout", settings.layout, load_detector, LAYOUT_MODEL),
-    ):
+    for task in tasks:
         # Running a model takes a second, and the shipped ones need only be whole.
-        if node in listeners and (own.model or own.device != "cpu"):
-            load(own.model, own.device)
-        elif node in listeners:
-            ModelFile.load(shipped, graphs_only=True)
-    bridge = _checked_source(settings.bridge, settings.use_sim_time)
+        if (own := settings.of(task)).model or own.device != "cpu":
+            task.load_model(own.model, own.device)
+        else:
+            ModelFile.load(task.shipped_model, graphs_only=True)
 
+    results = [topic for task in TASKS for topic in (*task.topics.results, *task.topics.views)]
     nodes = {
-        "bridge": asdict(bridge),
-        "gesture": asdict(settings.gesture),
-        "layout": asdict(settings.layout),
-        "recorder": {"bag": record},
+        "bridge": asdict(_checked_source(settings.bridge, settings.use_sim_time)),
+        **{task.node: asdict(settings.of(task)) for task in TASKS},
+        "recorder": asdict(RecorderParameters.recording(record, results)),
         "rviz": {},
     }
     # JSON is YAML in which every text is quoted, so no path can turn into a number.

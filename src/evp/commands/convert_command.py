@@ -8,10 +8,11 @@ from contextlib import closing
 from pathlib import Path
 
 from evp import options as shared
+from evp.tasks import open_annotated
 from evstream.errors import InputError
 from evstream.events import Events
 from evstream.outputs import new_output
-from evstream.recordings import Recording, is_recording_name, open_recording
+from evstream.recordings import Recording, is_recording_name
 from evstream.recordings.arrays import write_npz
 from evstream.recordings.bag_writer import SensorBagWriter
 from evstream.samples import OTHER_SAMPLES, Sample
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> None:
-    recording, is_npz = open_recording(options.source, options.topic), options.target.suffix.lower() == ".npz"
+    recording, is_npz = open_annotated(options.source, options.topic), options.target.suffix.lower() == ".npz"
     if not is_npz and is_recording_name(options.target):
         raise InputError(f"cannot write {options.target.suffix} files; OUT is an .npz file or a bag's folder")
     counts: Counter[type] = Counter()
@@ -40,9 +41,9 @@ def main(options: argparse.Namespace) -> None:
                 for sample in _counted(recording, counts):
                     bag.add(sample)
     left_out = [f"{counts[kind]} {name}" for kind, name in OTHER_SAMPLES.items() if counts[kind] and is_npz]
-    for warning in recording.warnings + [f"an .npz holds only events, so {', '.join(left_out)} were left out"] * bool(
-        left_out
-    ):
+    if left_out:
+        recording.warnings.append(f"an .npz holds only events, so {', '.join(left_out)} were left out")
+    for warning in recording.warnings:
         print(f"warning: {options.source}: {warning}", file=sys.stderr)
     print(f"{options.target}: {counts[Events]} events at {recording.size}")
 

@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from evnode.task import PerceptionTask
 from evp import cli
 from evp.datasets.demo_scene import demo_bag
 from evp.launching.ros_graph import launched, private_listener, require_ros
-from evp.offline.narration import Narrator
+from evp.offline.narration import Narration
 from evp.offline.video import Video
+from evp.tasks import TASKS
 from evstream.errors import InputError
-from evstream.messages import topics
-from evstream.messages.common import nanoseconds
+from evstream.messages.common import Topic, nanoseconds
 from evstream.outputs import refuse_existing
-from evt_ros.output.messages import STARTED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     if not options.offline:
         require_ros()
-    names = (Path("evp_demo" + f"_{number}" * (number > 1)) for number in itertools.count(1))
+    names = (Path(f"evp_demo_{number}" if number > 1 else "evp_demo") for number in itertools.count(1))
     folder = options.out or next(name for name in names if not name.exists())
     bag, video, log = folder / "bag", folder / "demo.mp4", folder / "launch.log"
     for path in (bag, video, log):
@@ -47,35 +47,31 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _over_ros(bag: Path, video_path: Path, log_path: Path, with_rviz: bool) -> None:
-    narrator, origin = Narrator(), list[int]()
+    narration, origin = Narration(), list[int]()
 
     def seconds(message: Any) -> float:
         origin[:] = origin or [nanoseconds(message.header.stamp)]
         return (nanoseconds(message.header.stamp) - origin[0]) / 1e9
+
+    def narrate(task: PerceptionTask, topic: Topic, message: Any) -> None:
+        narration.narrators[task].message(topic, message, seconds(message))
 
     def show(panel: str, image: Any) -> None:
         video.show(panel, image.data.reshape(image.height, image.width, 3), seconds(image))
 
     with (
         private_listener() as listener,
-        closing(Video(video_path, ["layout", "gestures"])) as video,
+        closing(Video(video_path, [task.name for task in reversed(TASKS)])) as video,
         log_path.open("w") as log,
     ):
-        listener.subscribe(
-            topics.GESTURE_EVENTS,
-            lambda own: narrator.gesture(seconds(own), own.label, own.state == STARTED, own.score),
-        )
-        listener.subscribe(
-            topics.WIREFRAME, lambda own: narrator.layout(seconds(own), (line.kind for line in own.lines))
-        )
-        for panel, topic in (("layout", topics.LAYOUT_IMAGE), ("gestures", topics.GESTURE_IMAGE)):
-            listener.subscribe(topic, partial(show, panel), 10)
-        print(
-            "Starting the bridge, gesture and layout nodes. The first time, they compile for a minute ...", flush=True
-        )
+        for task in TASKS:
+            for topic in task.topics.results:
+                listener.subscribe(topic, partial(narrate, task, topic))
+            listener.subscribe(task.topics.overlay, partial(show, task.name), 10)
+        print("Starting the nodes. The first time, they compile for a minute ...", flush=True)
         with launched({"source": "demo", "record": bag, "rviz": with_rviz}, log) as launch:
             try:
                 listener.follow_replay(launch)
             except InputError as error:
                 raise InputError(f"{error}; see {log_path}") from error
-    narrator.finish()
+    narration.finish()

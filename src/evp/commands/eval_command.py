@@ -11,13 +11,24 @@ from pathlib import Path
 
 from evp import options as shared
 from evp.evaluation.modes import Job, evaluate
-from evp.evaluation.report import report, sample_count, verdict
+from evp.evaluation.report import report, verdict
 from evp.evaluation.session import Outcome
-from evp.evaluation.summary import FIGURES, Requirement, Totals, changes, lookup, read_baseline, summarise, value_of
+from evp.evaluation.summary import (
+    FIGURES,
+    Requirement,
+    changes,
+    lookup,
+    read_baseline,
+    summarise,
+    task_summaries,
+    value_of,
+)
 from evp.launching.ros_graph import require_ros
-from evp.offline.run import gesture_model, layout_detector, settings_from
+from evp.offline.run import model_of, settings_from
 from evp.progress import Progress
+from evp.tasks import chosen_tasks
 from evstream.errors import InputError
+from evstream.evaluation.figures import sample_count
 from evstream.outputs import refuse_existing
 from evstream.recordings import find_recordings
 
@@ -64,10 +75,7 @@ def main(options: argparse.Namespace) -> int:
     refuse_existing(report_path)
     if options.mode == "live":
         require_ros()
-    costs = {"gestures": gesture_model(settings.gesture.model, settings.gesture.device).cost}
-    costs["layout"] = (
-        {} if options.only == "gestures" else layout_detector(settings.layout.model, settings.layout.device).cost
-    )
+    costs = {task.name: model_of(task, settings).cost for task in chosen_tasks(options.only)}
     paths = list({path.resolve(): path for given in options.data for path in find_recordings(given)}.values())
     if not paths:
         raise InputError(f"there are no recordings in {', '.join(map(str, options.data))}")
@@ -77,23 +85,24 @@ def main(options: argparse.Namespace) -> int:
     outcomes = [
         outcome for _, outcome in zip(Progress("recordings", paths), _outcomes(job, paths, options.jobs), strict=True)
     ]
-    totals = Totals(outcomes)
-    metrics = summarise(options.mode, outcomes, totals, costs)
+    summaries = task_summaries(outcomes)
+    metrics = summarise(options.mode, outcomes, summaries, costs)
     metrics["requirements"] = [requirement.check(metrics, baseline) for requirement in requirements]
     metrics["baseline"] = dict(changes(metrics, baseline))
     other_data = baseline and sorted(Path(own["path"]).name for own in baseline["recordings"]) != sorted(
         path.name for path in paths
     )
-    metrics["notes"] = ["The baseline was measured on other recordings"] * bool(other_data)
+    metrics["notes"] = ["The baseline was measured on other recordings"] if other_data else []
     metrics_path.write_text(json.dumps(metrics, indent=1))
-    report_path.write_text(report(metrics, outcomes, totals, options.topic), "utf-8", "replace")
+    report_path.write_text(report(metrics, outcomes, summaries), "utf-8", "replace")
 
-    headline, problems = verdict(metrics)
+    headline, problems = verdict(metrics, summaries)
     print(headline)
     for name, figure in FIGURES.items():
         if (value := value_of(metrics, name)) is not None:
             print(f"  {name:36} {value:8g} {figure.unit} ({sample_count(lookup(metrics, name))})")
-    print(*problems, sep="\n", end="\n" * bool(problems), file=sys.stderr)
+    for problem in problems:
+        print(problem, file=sys.stderr)
     print(f"The report is {report_path}")
     return int(bool(metrics["unreadable"]) or not all(own["met"] for own in metrics["requirements"]))
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import yaml
 
 from evp import options as shared
+from evp.tasks import open_annotated
 from evstream.errors import InputError
 from evstream.events import Events
 from evstream.inference.model_file import ModelFile
-from evstream.recordings import Recording, open_recording
+from evstream.recordings import Recording
 from evstream.samples import OTHER_SAMPLES, Calibration, Device
 
 
@@ -27,7 +28,7 @@ def main(options: argparse.Namespace) -> int:
             facts = (
                 _model(ModelFile.load(path))
                 if path.suffix == ".evmodel"
-                else _recording(open_recording(path, options.topic))
+                else _recording(open_annotated(path, options.topic))
             )
             print(yaml.safe_dump({str(path): facts}, sort_keys=False, allow_unicode=True, width=110), end="")
         except InputError as error:

@@ -2,23 +2,19 @@
 
 import argparse
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 from evp import options as shared
-from evp.offline.narration import Narrator
-from evp.offline.result_writers import VideoWriter, narrate, write_bag, write_json_lines
+from evp.offline.narration import Narration
+from evp.offline.result_writers import Writer, bag_writer, json_lines_writer, terminal_writer, video_writer
 from evp.offline.run import OfflineRun, settings_from
 from evp.offline.video import Video
+from evp.tasks import chosen_tasks, open_annotated
 from evstream.errors import InputError
 from evstream.outputs import new_output
-from evstream.recordings import open_recording
 from evstream.recordings.bag_writer import SensorBagWriter
-
-Writer = Callable[[OfflineRun, Any], None]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,31 +32,28 @@ def main(options: argparse.Namespace) -> int:
     runs = []
     for path in options.recordings:
         try:
-            runs.append(open_recording(path, options.topic))
+            runs.append(open_annotated(path, options.topic))
         except InputError as error:
             failures += _complain(error)
     if not runs:
         return 1
     with ExitStack() as outputs:
-        writers: list[Writer] = []
-        to_standard_output = str(options.jsonl) == "-"
-        if options.jsonl:
-            file = (
-                sys.stdout
-                if to_standard_output
-                else outputs.enter_context(outputs.enter_context(new_output(options.jsonl)).open("w"))
-            )
-            writers.append(partial(write_json_lines, file))
-        panels = [options.only] if options.only else ["layout", "gestures"]
+        file: TextIO | None = None
+        if str(options.jsonl) == "-":
+            file = sys.stdout
+        elif options.jsonl:
+            file = outputs.enter_context(outputs.enter_context(new_output(options.jsonl)).open("w"))
+        tasks = chosen_tasks(options.only)
+        panels = [task.name for task in reversed(tasks)]
         video = options.video and outputs.enter_context(
             closing(Video(outputs.enter_context(new_output(options.video)), panels))
         )
         bags = options.bag and outputs.enter_context(new_output(options.bag))
         for number, recording in enumerate(runs, 1):
-            run = OfflineRun(recording, settings, options.only)
+            run = OfflineRun(recording, settings, tasks)
             bag = bags and (bags if len(options.recordings) == 1 else bags / f"{number}_{recording.path.stem}")
             try:
-                _run(run, writers + ([VideoWriter(video)] if video else []), bag, narrated=not to_standard_output)
+                _run(run, file, video, bag)
             except InputError as error:
                 if len(runs) == 1:
                     raise
@@ -73,24 +66,24 @@ def _complain(error: InputError) -> int:
     return 1
 
 
-def _run(run: OfflineRun, writers: list[Writer], bag: Path | None, narrated: bool) -> None:
-    recording, narrator = run.recording, Narrator()
+def _run(run: OfflineRun, jsonl: TextIO | None, video: Video | None, bag: Path | None) -> None:
+    recording, narration, is_narrated = run.recording, Narration(), jsonl is not sys.stdout
     with ExitStack() as stack:
-        if narrated:
+        writers: list[Writer] = []
+        if jsonl:
+            writers.append(json_lines_writer(run, jsonl))
+        if video:
+            writers.append(video_writer(run, video))
+        if is_narrated:
             print(recording.path)
-            writers = [*writers, partial(narrate, narrator)]
+            writers.append(terminal_writer(run, narration))
         if bag:
-            writers = [
-                *writers,
-                partial(
-                    write_bag,
-                    stack.enter_context(closing(SensorBagWriter(bag, recording.size, recording.first_time()))),
-                ),
-            ]
+            opened = SensorBagWriter(bag, recording.size, recording.first_time())
+            writers.append(bag_writer(run, stack.enter_context(closing(opened))))
         for item in run:
             for write in writers:
-                write(run, item)
-    if narrated:
-        narrator.finish()
+                write(item)
+    if is_narrated:
+        narration.finish()
     for warning in recording.warnings:
         print(f"warning: {recording.path}: {warning}", file=sys.stderr)

@@ -8,14 +8,15 @@ import numpy as np
 
 from evlayout_ros.estimator import Estimate
 from evlayout_ros.output.messages import layout_message
+from evlayout_ros.output.topics import TRUE_LAYOUT
 from evstream.events import Size
 from evstream.geometry.frames import OPTICAL
-from evstream.messages import topics
 from evstream.outputs import new_output
 from evstream.recordings.bag_writer import SensorBagWriter
 from evstream.samples import Sample
 from evt_ros.debounce import Gesture
 from evt_ros.output.messages import gesture_message
+from evt_ros.output.topics import TRUE_GESTURES
 from evt_ros.simulation.people import FRAME_US, Clip
 
 Labelled = Sample | Estimate | Gesture
@@ -34,11 +35,9 @@ def write_labelled_bag(path: Path, size: Size, items: Iterable[Labelled]) -> Non
     with new_output(path) as scratch, closing(SensorBagWriter(scratch, size, 0)) as bag:
         for item in items:
             if isinstance(item, Estimate):
-                bag.write(topics.TRUE_LAYOUT, layout_message(item, bag.stamp(item.t), OPTICAL), bag.stamp(item.t))
+                bag.write(TRUE_LAYOUT, layout_message(item, bag.stamp(item.t), OPTICAL), bag.stamp(item.t))
             elif isinstance(item, Gesture):
                 stamp = bag.stamp(item.t)
-                bag.write(
-                    topics.TRUE_GESTURES, gesture_message(item, size, stamp, bag.stamp(item.onset), OPTICAL), stamp
-                )
+                bag.write(TRUE_GESTURES, gesture_message(item, size, stamp, bag.stamp(item.onset), OPTICAL), stamp)
             else:
                 bag.add(item)

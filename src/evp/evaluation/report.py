@@ -4,16 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from evlayout_ros.evaluation.average_precision import LINE_THRESHOLDS
-from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS
-from evp.evaluation import charts
-from evp.evaluation.markup import Markup, table, tag
 from evp.evaluation.session import Outcome
-from evp.evaluation.summary import FIGURES, Totals, lookup, value_of
-from evp.evaluation.worst_cases import worst_gestures, worst_layouts
-from evt_ros.labels import NONE
+from evp.evaluation.summary import FIGURES, Summaries, lookup, value_of
+from evstream.evaluation.charts import timeline
+from evstream.evaluation.figures import sample_count
+from evstream.evaluation.markup import Markup, table, tag
 
 _MOST_TIMELINES, _MOST_ROWS = 24, 200
 _MODES = {
@@ -23,27 +18,14 @@ _MODES = {
 }
 
 
-def sample_count(entry: dict[str, Any]) -> str:
-    if "hours" in entry:
-        return f"{entry['count']} in {entry['hours'] * 60:.3g} min"
-    if "line_seconds" in entry:
-        return f"{entry['count']} in {entry['line_seconds']:g} s of lines in view"
-    return f"{entry['count']} of {entry['of']}" if "count" in entry else f"from {entry['of']}"
-
-
-def verdict(metrics: dict[str, Any]) -> tuple[str, list[str]]:
+def verdict(metrics: dict[str, Any], summaries: Summaries) -> tuple[str, list[str]]:
     """A headline, and what needs attention."""
-    results = []
-    if gestures := metrics["gestures"]:
-        right, false = gestures["clips_right"], gestures["false_per_hour"]["count"]
-        results.append(
-            f"{right['count']} of {right['of']} gesture labels right, with {false} false, wrong or repeated starts"
-        )
-    if layout := metrics["layout"]:
-        results.append(f"{layout['recall']['count']} of {layout['recall']['of']} lines found")
+    results = [summary.verdict() for summary in summaries.values() if summary.metrics]
     if not results:
-        found = sum(len(own.get("gestures", ())) for own in metrics["recordings"])
-        results.append(f"no ground truth, so nothing is scored; {found} gestures were detected")
+        results = [
+            "no ground truth, so nothing is scored",
+            *filter(None, (own.verdict() for own in summaries.values())),
+        ]
     failed = [own for own in metrics["requirements"] if not own["met"]]
     problems = [
         f"Not met: {own['requirement']} (it is {'not measured' if own['value'] is None else own['value']})"
@@ -65,22 +47,21 @@ def verdict(metrics: dict[str, Any]) -> tuple[str, list[str]]:
     return headline[0].upper() + headline[1:], problems
 
 
-def report(metrics: dict[str, Any], outcomes: list[Outcome], totals: Totals, topic: str) -> str:
-    headline, problems = verdict(metrics)
+def report(metrics: dict[str, Any], outcomes: list[Outcome], summaries: Summaries) -> str:
+    headline, problems = verdict(metrics, summaries)
     readable = [outcome for outcome in outcomes if not outcome.error]
     body = [
         tag("h1", headline, class_="worse" if headline.startswith("Failed") else ""),
         tag(
             "p",
-            f"{len(outcomes)} recordings, {sum(outcome.seconds for outcome in readable):.1f} s in all. ",
+            f"{len(outcomes)} recordings, {sum(outcome.extent.seconds for outcome in readable):.1f} s in all. ",
             _MODES[metrics["mode"]],
             class_="note",
         ),
         tag("ul", *(tag("li", problem) for problem in problems)),
         tag("div", *_cards(metrics), class_="cards"),
         *_timelines(readable),
-        *(_gestures(metrics["gestures"], totals, readable, topic) if totals.gestures else ()),
-        *(_layout(metrics, totals, readable, topic) if totals.layout else ()),
+        *(part for own in summaries.values() if own.metrics for part in own.section(metrics["mode"])),
         *_cost(metrics),
         *_streams(readable),
     ]
@@ -113,11 +94,11 @@ def _cards(metrics: dict[str, Any]) -> Iterator[Markup]:
 
 
 def _timelines(outcomes: list[Outcome]) -> Iterator[Markup]:
-    long = [
-        outcome
-        for outcome in outcomes
-        if outcome.seconds > 0.2 and (outcome.intervals is not None or outcome.detections or outcome.line_counts)
+    with_rows = [
+        (outcome, [row for own in outcome.findings.values() for row in own.timeline()]) for outcome in outcomes
     ]
+    long = [(outcome, rows) for outcome, rows in with_rows if rows and outcome.extent.seconds > 0.2]
+    long.sort(key=lambda pair: -sum(own.mistake_count for own in pair[0].findings.values()))
     if long:
         yield tag("h2", "Timeline")
         yield tag(
@@ -125,104 +106,28 @@ def _timelines(outcomes: list[Outcome]) -> Iterator[Markup]:
             f"{min(len(long), _MOST_TIMELINES)} of {len(long)} recordings, the worst first. Red is a mistake.",
             class_="note",
         )
-    for outcome in sorted(long, key=lambda outcome: -len(outcome.mistakes))[:_MOST_TIMELINES]:
-        yield tag("div", tag("small", outcome.path), charts.timeline(outcome))
-
-
-def _gestures(metrics: dict[str, Any], totals: Totals, outcomes: list[Outcome], topic: str) -> Iterator[Markup]:
-    assert totals.gestures
-    confusion = metrics["confusion"]
-    columns = [*sorted({*confusion, *(found for row in confusion.values() for found in row)} - {NONE}), NONE]
-
-    def cell(truth: str, found: str) -> Markup:
-        count, colour = confusion[truth].get(found, 0), "28,124,74" if truth == found else "192,57,43"
-        return tag(
-            "td",
-            count or "",
-            style=f"background:rgba({colour},{0.6 * (count / sum(confusion[truth].values())) ** 0.6:.2f})",
-        )
-
-    yield tag("h2", "Gestures")
-    yield tag("h3", "The truth, against the first gesture that started")
-    rows = (
-        [truth, *(cell(truth, found) for found in columns), sample_count(metrics["per_label"][truth])]
-        for truth in confusion
-    )
-    yield table(["truth", *columns, "clip accuracy"], rows, class_="confusion")
-    hits = np.cumsum([hit for _, hit in sorted(totals.gestures.ranked, reverse=True)])
-    yield tag("h3", "What a higher threshold would trade")
-    yield charts.precision_recall(
-        f"{len(hits)} starts, by score", hits / max(metrics["recall"]["of"], 1), hits / np.arange(1, len(hits) + 1)
-    )
-    if cases := list(worst_gestures(outcomes, topic)):
-        yield from (tag("h3", "Worst cases"), tag("div", *cases, class_="gallery"))
-
-
-def _layout(metrics: dict[str, Any], totals: Totals, outcomes: list[Outcome], topic: str) -> Iterator[Markup]:
-    assert totals.layout
-    layout = metrics["layout"]
-    yield tag("h2", "Layout")
-    scope = (
-        "all candidates"
-        if metrics["mode"] == "offline"
-        else "only the lines that were published, so it is lower than offline"
-    )
-    yield tag("p", f"Average precision is taken at 64x64, over {scope}.", class_="note")
-    for name, kinds in (("sAP", LINE_KINDS), ("jAP", JUNCTION_KINDS)):
-        if rows := [[kind, *layout["per_kind"][kind].values()] for kind in kinds if layout["per_kind"][kind]["of"]]:
-            yield table(
-                [
-                    "kind",
-                    *(f"{name} {threshold}" for threshold in list(layout["per_kind"][kinds[0]])[:-1]),
-                    "true ones",
-                ],
-                rows,
-            )
-    rankings = {kind: totals.layout.overall.rankings[kind, LINE_THRESHOLDS[1]] for kind in LINE_KINDS}
-    yield tag("h3", f"Precision against recall, at the threshold of {LINE_THRESHOLDS[1]}")
-    yield tag(
-        "div",
-        *(
-            charts.precision_recall(f"{kind} ({own.truths})", *own.curve())
-            for kind, own in rankings.items()
-            if own.truths
-        ),
-        class_="gallery",
-    )
-    for name, title in (
-        ("angular_velocity", "angular velocity"),
-        ("lux", "illuminance"),
-        ("window_ms", "window length"),
-    ):
-        if slices := layout["slices"][name]:
-            yield tag("h3", f"By {title}")
-            yield table(
-                [title, "sAP", "jAP", "id switches", "windows"],
-                (
-                    [key, own["sAP"]["value"], own["jAP"]["value"], own["id_switches"], own["sAP"]["of"]]
-                    for key, own in slices.items()
-                ),
-            )
-    if cases := list(worst_layouts(outcomes, topic)):
-        yield from (tag("h3", "Worst cases"), tag("div", *cases, class_="gallery"))
+    for outcome, rows in long[:_MOST_TIMELINES]:
+        extent = outcome.extent
+        yield tag("div", tag("small", extent.path), timeline(rows, extent.first, extent.last))
 
 
 def _cost(metrics: dict[str, Any]) -> Iterator[Markup]:
     if cost := metrics["cost"]:
+        common = ("ms_per_window", "flops_per_window", "parameters")
+        others = sorted({name for own in cost.values() for name in own if name not in common})
         rows = (
             [
                 task,
                 *own["ms_per_window"].values(),
-                own.get("active_patches"),
+                *map(own.get, others),
                 f"{own['flops_per_window'] / 1e6:.1f}",
                 own["parameters"],
             ]
             for task, own in cost.items()
         )
-        yield from (
-            tag("h2", "Cost"),
-            table(["task", "ms per window", "windows", "active patches", "MFLOP per window", "parameters"], rows),
-        )
+        titles = [name.replace("_", " ") for name in others]
+        yield tag("h2", "Cost")
+        yield table(["task", "ms per window", "windows", *titles, "MFLOP per window", "parameters"], rows)
     if latencies := [
         [task, own["value"], own["p99"], own["of"]] for task, own in metrics["latency_ms"].items() if own["of"]
     ]:
@@ -235,11 +140,11 @@ def _cost(metrics: dict[str, Any]) -> Iterator[Markup]:
 def _streams(outcomes: list[Outcome]) -> Iterator[Markup]:
     def row(outcome: Outcome) -> list[object]:
         others = ", ".join(f"{count} {name}" for name, count in outcome.streams.items() if name != "events" and count)
-        rate = outcome.streams["events"] / max(outcome.seconds, 1e-6)
+        rate = outcome.streams["events"] / max(outcome.extent.seconds, 1e-6)
         return [
-            outcome.path,
-            outcome.size,
-            f"{outcome.seconds:.3g}",
+            outcome.extent.path,
+            outcome.extent.size,
+            f"{outcome.extent.seconds:.3g}",
             f"{rate / 1e3:,.0f}k",
             others,
             "; ".join(outcome.warnings),

@@ -6,109 +6,80 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from evp.evaluation.gesture_scores import GestureTally, spread
-from evp.evaluation.layout_scores import LayoutTally
 from evp.evaluation.session import Outcome
+from evp.tasks import TASKS
 from evstream.errors import InputError
+from evstream.evaluation.figures import Figure, spread
+from evstream.evaluation.scorer import Summary
 
 FORMAT_VERSION = 1
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
 
 
-class Figure(NamedTuple):
-    title: str
-    unit: str
-    higher_is_better: bool
-
-
 FIGURES = {
-    "gestures.clips_right": Figure("Gestures started, with no other label", "%", True),
-    "gestures.clip_accuracy": Figure("Clip accuracy, as in the paper", "%", True),
-    "gestures.precision": Figure("Starts that were right", "%", True),
-    "gestures.recall": Figure("Gestures found", "%", True),
-    "gestures.time_to_detection_ms": Figure("Median time to detection", "ms", False),
-    "gestures.false_per_hour": Figure("False, wrong or repeated starts", "per hour", False),
-    "layout.sAP": Figure("Line average precision, sAP", "", True),
-    "layout.jAP": Figure("Junction average precision, jAP", "", True),
-    "layout.recall": Figure("Lines found", "%", True),
-    "layout.precision": Figure("Lines shown that were right", "%", True),
-    "layout.false_structure_per_window": Figure("False wall, floor or ceiling lines", "per window", False),
-    "layout.line_offset_px": Figure("Median distance of true ends from their line", "px", False),
-    "layout.id_switches_per_10s": Figure("Id switches", "per 10 s of a line", False),
-    "layout.wall_distance_error_percent": Figure("Median error of walls within 5 m", "%", False),
-    "cost.gestures.ms_per_window": Figure("Time per gesture window", "ms", False),
-    "cost.layout.ms_per_window": Figure("Time per layout window", "ms", False),
-    "latency_ms.gestures": Figure("Median latency of gesture scores", "ms", False),
-    "latency_ms.layout": Figure("Median latency of layouts", "ms", False),
+    **{f"{task.name}.{name}": figure for task in TASKS for name, figure in task.summary.FIGURES.items()},
+    **{f"cost.{task.name}.ms_per_window": Figure(f"Time per {task.node} window", "ms", False) for task in TASKS},
+    **{
+        f"latency_ms.{task.name}": Figure(f"Median latency of /{task.topics.results[0].name}", "ms", False)
+        for task in TASKS
+    },
 }
+Summaries = dict[str, Summary[Any]]  # By the task's name.
 
 
-class Totals:
-    def __init__(self, outcomes: list[Outcome]) -> None:
-        self.gestures = GestureTally() if any(outcome.gestures for outcome in outcomes) else None
-        self.layout = LayoutTally() if any(outcome.layout for outcome in outcomes) else None
-        for outcome in outcomes:
-            if self.gestures and outcome.gestures:
-                self.gestures.add(outcome.gestures)
-            if self.layout and outcome.layout:
-                self.layout.add(outcome.layout)
+def task_summaries(outcomes: list[Outcome]) -> Summaries:
+    return {
+        task.name: task.summary([own.findings[task.name] for own in outcomes if task.name in own.findings])
+        for task in TASKS
+    }
 
 
 def summarise(
-    mode: str, outcomes: list[Outcome], totals: Totals, model_costs: dict[str, dict[str, int]]
+    mode: str, outcomes: list[Outcome], summaries: Summaries, model_costs: dict[str, dict[str, int]]
 ) -> dict[str, Any]:
-    work: Counter[str] = Counter()
-    for outcome in outcomes:
-        work.update(outcome.work)
+    findings = [own for outcome in outcomes for own in outcome.findings.values()]
     return {
         "format_version": FORMAT_VERSION,
         "mode": mode,
-        "gestures": totals.gestures and totals.gestures.metrics(),
-        "layout": totals.layout and totals.layout.metrics(),
-        "cost": _cost(work, model_costs),
+        **{name: summary.metrics for name, summary in summaries.items()},
+        "cost": _cost(outcomes, summaries, model_costs),
         "latency_ms": {
-            task: spread([value for outcome in outcomes for value in outcome.latencies_ms.get(task, ())])
-            for task in ("gestures", "layout")
+            name: spread([value for outcome in outcomes for value in outcome.latencies_ms.get(name, ())])
+            for name in summaries
         },
-        "unknown_labels": dict(Counter(label for outcome in outcomes for label in outcome.unknown_labels)),
+        "unknown_labels": dict(Counter(label for own in findings for label in own.unknown_labels)),
         "unreadable": sum(bool(outcome.error) for outcome in outcomes),
         "recordings": [_described(outcome) for outcome in outcomes],
     }
 
 
-def _cost(work: Counter[str], models: dict[str, dict[str, int]]) -> dict[str, Any]:
-    cost: dict[str, Any] = {}
-    patches = work["tokens"] / max(work["active windows"], 1)
-    for task, windows in (("gestures", work["gesture windows"]), ("layout", work["layout windows"])):
-        if windows:
-            model = models[task]
-            cost[task] = {
-                "ms_per_window": {"value": round(1000 * work[f"{task} seconds"] / windows, 3), "of": windows},
-                "parameters": model.get("parameters"),
-                "flops_per_window": round(model.get("flops_per_window", 0) + patches * model.get("flops_per_token", 0)),
-            } | ({"active_patches": round(patches, 1)} if task == "gestures" else {})
+def _cost(outcomes: list[Outcome], summaries: Summaries, model_costs: dict[str, dict[str, int]]) -> dict[str, Any]:
+    cost = {}
+    for name, summary in summaries.items():
+        if windows := sum(own.windows for own in summary.findings):
+            seconds = sum(outcome.seconds_in.get(name, 0) for outcome in outcomes)
+            timing = {"value": round(1000 * seconds / windows, 3), "of": windows}
+            cost[name] = {"ms_per_window": timing} | summary.cost(model_costs[name])
     return cost
 
 
 def _described(outcome: Outcome) -> dict[str, Any]:
+    extent = outcome.extent
     if outcome.error:
-        return {"path": str(outcome.path), "error": outcome.error}
-    return {
-        "path": str(outcome.path),
-        "sensor": str(outcome.size),
-        "seconds": outcome.seconds,
+        return {"path": str(extent.path), "error": outcome.error}
+    described = {
+        "path": str(extent.path),
+        "sensor": str(extent.size),
+        "seconds": extent.seconds,
         "streams": dict(outcome.streams),
         "warnings": outcome.warnings,
-        "labelled": [task for task in ("gestures", "layout") if getattr(outcome, task)],
-        "gestures": [
-            {"label": own.label, "t": (own.start - outcome.first) / 1e6, "score": round(own.score, 3)}
-            for own in outcome.detections
-        ],
-        "mistakes": len(outcome.mistakes),
-        "most_lines": max((count for _, count in outcome.line_counts), default=0),
+        "labelled": outcome.labelled,
     }
+    for task in TASKS:
+        described |= task.summary.described(outcome.findings.get(task.name))
+    return described
 
 
 def lookup(metrics: Any, name: str) -> Any:

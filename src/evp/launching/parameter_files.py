@@ -2,33 +2,32 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import yaml
 
 from evbridge_ros.parameters import BridgeParameters
-from evlayout_ros.parameters import LayoutParameters
-from evnode.parameters import Parameters
+from evnode.parameters import Parameters, PerceptionParameters
+from evnode.task import PerceptionTask
+from evp.tasks import TASKS
 from evstream.errors import InputError, one_line
 from evstream.resources import shipped
-from evt_ros.parameters import GestureParameters
 
-NODES: dict[str, type[Parameters]] = {
-    "bridge": BridgeParameters,
-    "gesture": GestureParameters,
-    "layout": LayoutParameters,
-}
+NODES: dict[str, type[Parameters]] = {"bridge": BridgeParameters, **{task.node: task.parameters for task in TASKS}}
 Values = dict[str, dict[str, Any]]
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(SimpleNamespace):
+    """Each node's parameters, as the attribute of its name."""
+
     bridge: BridgeParameters
-    gesture: GestureParameters
-    layout: LayoutParameters
-    use_sim_time: bool = False
+    use_sim_time: bool
+
+    def of(self, task: PerceptionTask) -> PerceptionParameters:
+        return getattr(self, task.node)
 
 
 def resolved(

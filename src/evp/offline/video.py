@@ -1,4 +1,4 @@
-"""Writes the two overlays side by side, at a steady frame rate."""
+"""Writes the tasks' overlays side by side, at a steady frame rate."""
 
 from pathlib import Path
 

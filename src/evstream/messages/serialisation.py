@@ -51,6 +51,13 @@ def deserialise(kind: str, data: bytes, is_ros1: bool = False) -> Any:
         raise InputError(f"a damaged {kind}: {one_line(error)}") from error
 
 
+def times_in(kind: str, message: Any) -> list[Any]:
+    """The header's stamp, and the message's own fields of type Time."""
+    fields: Any = typestore().fielddefs[kind][1]
+    own = [name for name, node in fields if node == (Nodetype.NAME, "builtin_interfaces/msg/Time")]
+    return [message.header.stamp, *(getattr(message, name) for name in own)]
+
+
 def compile_message(kind: str) -> None:
     """Generates the type's code now, so that its first message does not stall a stream."""
     serialise(kind, {})

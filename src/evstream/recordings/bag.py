@@ -1,7 +1,7 @@
 """A bag's events, with the sensors that belong to them, on the events' clock."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from evstream.errors import InputError
 from evstream.events import Size
 from evstream.geometry.extrinsics import Extrinsics
 from evstream.messages import topics
-from evstream.messages.common import nanoseconds
+from evstream.messages.common import Topic, nanoseconds
 from evstream.messages.sensors import Reading, calibration_from, frame_from, imu_from
 from evstream.messages.serialisation import deserialise
 from evstream.recordings.bag_storage import BagStorage
@@ -24,12 +24,11 @@ from evstream.transport.stream_decoder import ForwardedStream, PacketStream
 
 _PACKET_TYPES = (topics.EVENTS.type, "event_array_msgs/msg/EventArray")
 _COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
-_ANNOTATION_TYPES = (topics.GESTURE_EVENTS.type, topics.WIREFRAME.type)
 _MOST_EARLY = 500  # Messages before the first events, which have no clock to go by yet.
 
 
 class BagRecording(Recording):
-    def __init__(self, path: Path, topic: str = "") -> None:
+    def __init__(self, path: Path, topic: str, annotations: Collection[Topic], overlays: Collection[str]) -> None:
         super().__init__(path)
         self._storage = BagStorage(path, self.warn)
         self.format = "ROS 1 bag" if self._storage.is_ros1 else "ROS 2 bag"
@@ -38,8 +37,7 @@ class BagRecording(Recording):
         self._is_legacy = self.types[self.topic] in LEGACY_TYPES
         self.size, self._frame, self._encoding = self._sensor()
 
-        overlays = (topics.GESTURE_IMAGE.name, topics.LAYOUT_IMAGE.name)
-        self._image = self._nearest((topics.RGB_IMAGE.type, _COMPRESSED_IMAGE), overlays)
+        self._image = self._nearest((topics.RGB_IMAGE.type, _COMPRESSED_IMAGE), tuple(overlays))
         infos = [name for name, kind in self.types.items() if kind == topics.RGB_CAMERA_INFO.type]
         self._event_infos = [name for name in infos if _folder(name) == _folder(self.topic)]
         beside_image = _folder(self._image.removesuffix("/compressed")) if self._image else None
@@ -48,14 +46,22 @@ class BagRecording(Recording):
             for name in infos
             if _folder(name) == beside_image or (not self._image and name.endswith("/" + topics.RGB_CAMERA_INFO.name))
         ]
-        annotations = [name for name, kind in self.types.items() if kind in _ANNOTATION_TYPES]
-        annotations += [
-            name
-            for name in self.types
-            if name.endswith(topics.GESTURE_SCORES.name) and self.types[name] == topics.GESTURE_SCORES.type
-        ]
+        self._annotations = {
+            name: known
+            for name, kind in self.types.items()
+            for known in annotations
+            if kind == known.type and f"/{name}".endswith(f"/{known.name}")
+        }
+        self.annotation_topics = set(self._annotations.values())
         sensors = [self._nearest((topics.IMU.type,)), self._nearest((topics.ILLUMINANCE.type,)), self._image]
-        self._wanted = {self.topic, topics.TF_STATIC.name, *sensors, *self._event_infos, *self._rgb_infos, *annotations}
+        self._wanted = {
+            self.topic,
+            topics.TF_STATIC.name,
+            *sensors,
+            *self._event_infos,
+            *self._rgb_infos,
+            *self._annotations,
+        }
 
     def _event_topic(self, chosen: str) -> str:
         found = sorted(name for name, kind in self.types.items() if kind in _PACKET_TYPES + LEGACY_TYPES)
@@ -153,8 +159,8 @@ class BagRecording(Recording):
         elif kind == _COMPRESSED_IMAGE:
             if len(message.data) and (pixels := cv2.imdecode(message.data, cv2.IMREAD_COLOR)) is not None:
                 yield Frame.of(t, pixels, "bgr8")
-        elif kind in (*_ANNOTATION_TYPES, topics.GESTURE_SCORES.type):
-            yield Annotation(t, _folder(topic).endswith("/truth"), message)
+        elif topic in self._annotations:
+            yield Annotation(t, self._annotations[topic], message)
         else:
             yield from (
                 calibration_from(message, t, device)

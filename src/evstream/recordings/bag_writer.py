@@ -9,10 +9,9 @@ from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, Qo
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from evstream.events import Size
-from evstream.messages import topics
 from evstream.messages.common import Fields, Topic, nanoseconds, time_fields
 from evstream.messages.sensors import Reading, SensorMessages
-from evstream.messages.serialisation import serialise, typestore
+from evstream.messages.serialisation import serialise, times_in, typestore
 from evstream.outputs import refuse_existing
 from evstream.samples import Annotation, Sample
 from evstream.transport.packetiser import Packetiser, due_time
@@ -86,10 +85,9 @@ class SensorBagWriter(BagWriter):
     def _store_truth(self, truth: Annotation) -> None:
         message, stamp = truth.message, self.stamp(truth.t)
         moved = stamp - nanoseconds(message.header.stamp)
-        for time in (message.header.stamp, *([message.onset] if hasattr(message, "onset") else [])):
+        for time in times_in(truth.topic.type, message):
             time.sec, time.nanosec = time_fields(nanoseconds(time) + moved).values()
-        topic = topics.TRUE_GESTURES if hasattr(message, "onset") else topics.TRUE_LAYOUT
-        self.write(topic, bytes(typestore().serialize_cdr(message, topic.type)), stamp)
+        self.write(truth.topic, bytes(typestore().serialize_cdr(message, truth.topic.type)), stamp)
 
     def _store(self, reading: Reading) -> None:
         self.write(*self._messages.of(reading, self.stamp(reading.t)), self.stamp(due_time(reading)))

@@ -1,9 +1,10 @@
 """Chooses the reader for a path."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from evstream.errors import InputError
+from evstream.messages.common import Topic
 from evstream.recordings.aedat import open_aedat
 from evstream.recordings.arrays import NpyRecording, NpzRecording
 from evstream.recordings.hdf5 import Hdf5Recording
@@ -65,8 +66,14 @@ def find_recordings(path: Path) -> Iterator[Path]:
             yield from find_recordings(child)
 
 
-def open_recording(path: Path, topic: str = "") -> Recording:
-    """`topic` chooses among the event topics of a bag."""
+def open_recording(
+    path: Path, topic: str = "", annotations: Collection[Topic] = (), overlays: Collection[str] = ()
+) -> Recording:
+    """The other arguments are for bags. `topic` chooses among the event topics.
+
+    In any namespace, the topics in `annotations` are read as `Annotation`s, and the image topics named in `overlays`
+    are not taken for the RGB camera's.
+    """
     with error_context(path):
         status = path.stat()
         if not path.is_dir() and not status.st_size:
@@ -78,7 +85,7 @@ def open_recording(path: Path, topic: str = "") -> Recording:
             # Only bags need the ROS types, which take a moment to load.
             from evstream.recordings.bag import BagRecording
 
-            recording: Recording = BagRecording(path, topic)
+            recording: Recording = BagRecording(path, topic, annotations, overlays)
         else:
             recording = SessionRecording(path, open_recording) if path.is_dir() else _READERS[path.suffix.lower()](path)
         recording.size.checked()

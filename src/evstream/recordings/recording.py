@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from evstream.conditioning.timeline import Steadier
 from evstream.errors import InputError, one_line
 from evstream.events import Events, Size
+from evstream.messages.common import Topic
 from evstream.messages.sensors import Reading
 from evstream.samples import Sample
 from evstream.transport.packetiser import Packetiser
@@ -31,6 +32,7 @@ class Recording(ABC):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.warnings: list[str] = []
+        self.annotation_topics: set[Topic] = set()  # Of those that were asked for, the ones that it holds.
 
     @abstractmethod
     def stored_samples(self) -> Iterator[Sample]:

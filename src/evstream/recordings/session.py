@@ -35,11 +35,9 @@ def is_session(path: Path) -> bool:
 
 def _files(path: Path) -> list[Path]:
     """In the order of the numbers in their names."""
-    files = (
-        [file for file in path.iterdir() if file.is_file() and file.name[0] != "."]
-        if path.is_dir()
-        else [path] * path.exists()
-    )
+    if not path.is_dir():
+        return [path] if path.exists() else []
+    files = [file for file in path.iterdir() if file.is_file() and file.name[0] != "."]
     return sorted(files, key=lambda file: [part.zfill(20) for part in re.split(r"(\d+)", file.name)])
 
 

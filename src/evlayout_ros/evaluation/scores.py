@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evlayout_ros.evaluation.average_precision import JUNCTION_THRESHOLDS, LINE_THRESHOLDS, SCORING_SIDE, LayoutScore
+from evlayout_ros.evaluation.truth import TrueLayout
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS, Tracked, Wireframe, end_distances
-from evp.evaluation.gesture_scores import rate, spread
-from evp.evaluation.truth import TrueLayout
+from evstream.evaluation.figures import rate, spread
 from evstream.events import Size
 
 SLICES = {
@@ -19,7 +19,6 @@ SLICES = {
     "lux": ((50, 100, 400, 800), "lux"),
     "window_ms": ((2, 4, 7, 15, 40), "ms"),
 }
-WORST_CASES = 6
 _NEAREST_US = 40_000
 _WAITING = 300
 _WALL_METRES = 5.0

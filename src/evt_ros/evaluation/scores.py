@@ -2,12 +2,12 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from evstream.evaluation.figures import rate, spread
 from evt_ros.evaluation.label_files import Interval
 from evt_ros.labels import NONE
 
@@ -66,22 +66,6 @@ class GestureTally:
                 for label in labels
             },
         }
-
-
-def rate(count: int, total: int) -> dict[str, Any]:
-    """In per cent, with its sample count."""
-    return {"value": round(100 * count / total, 1) if total else None, "count": count, "of": total}
-
-
-def spread(values: Sequence[float]) -> dict[str, Any]:
-    """The value is the median."""
-    if not len(values):
-        return {"value": None, "of": 0}
-    return {
-        "value": round(float(np.median(values)), 2),
-        "p99": round(float(np.quantile(values, 0.99)), 2),
-        "of": len(values),
-    }
 
 
 class GestureLog:

@@ -1,0 +1,8 @@
+"""The layout node's topics, and that of its ground truth."""
+
+from evstream.messages.common import Topic
+
+WIREFRAME = Topic("layout/wireframe", "event_perception/msg/Layout")
+MARKERS = Topic("layout/markers", "visualization_msgs/msg/MarkerArray", latched=True)
+LAYOUT_IMAGE = Topic("layout/image", "sensor_msgs/msg/Image")
+TRUE_LAYOUT = Topic("truth/layout", WIREFRAME.type)

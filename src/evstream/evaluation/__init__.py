@@ -1,0 +1,1 @@
+"""What every task is scored and reported with."""
