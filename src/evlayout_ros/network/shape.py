@@ -28,8 +28,8 @@ class Shape:
 
     @classmethod
     def stored(cls, values: dict[str, Any]) -> "Shape":
-        """What a model file does not name, its network does not have."""
-        return from_mapping(cls, {"relation_blocks": 0, "int8": False} | values, "network")
+        """From a model file's `network`."""
+        return from_mapping(cls, values, "network")
 
     def check(self, side: int) -> None:
         """`side` is the number of patches along the picture."""
