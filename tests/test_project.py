@@ -10,6 +10,7 @@ import pytest
 
 from evnode.parameters import constraint
 from evp.launching.parameter_files import NODES, resolved
+from evp.tasks import TASKS
 from support import ROOT, every_topic
 
 LAYERS = {"evstream": 0, "evnode": 1, "evbridge_ros": 2, "evt_ros": 2, "evlayout_ros": 2, "evp": 3}
@@ -29,6 +30,27 @@ def test_imports_point_one_way(package):
         imported = set(imports_of(path))
         assert all(LAYERS[other] < LAYERS[package] for other in imported & set(LAYERS) - {package}), path
         assert "rclpy" not in imported or path.stem.endswith("node") or path.stem in ("links", "ros_graph"), path
+
+
+def test_only_a_task_names_its_topics():
+    names = [f'"{topic.name}"' for task in TASKS for topic in task.topics.all]
+    for package in ("evstream", "evnode", "evbridge_ros", "evp"):
+        for path in (ROOT / "src" / package).rglob("*.py"):
+            assert not [name for name in names if name in path.read_text()], path
+
+
+def test_launches_runs_and_evaluation_go_by_the_table_of_tasks():
+    for folder in ("launching", "offline", "evaluation"):
+        for path in (ROOT / "src/evp" / folder).glob("*.py"):
+            assert not {"evt_ros", "evlayout_ros"} & set(imports_of(path)), path
+
+
+@pytest.mark.parametrize("node", [task.node for task in TASKS])
+def test_every_task_can_be_launched(node):
+    assert f'exec="{node}_node"' in (ROOT / f"launch/{node}.launch.xml").read_text()
+    assert f"/{node}.launch.xml" in (ROOT / "launch/bringup.launch.xml").read_text()
+    assert f"EVP_{node.upper()}_MODEL" in (ROOT / "launch/check.launch.xml").read_text()
+    assert f"install_program({node}_node " in (ROOT / "CMakeLists.txt").read_text()
 
 
 def test_running_on_a_cpu_imports_neither_torch_nor_ros():

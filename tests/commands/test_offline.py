@@ -1,19 +1,23 @@
 import json
 import zipfile
 from collections import Counter
+from contextlib import closing
 
 import cv2
 import pytest
 import yaml
 
 from evlayout_ros.detection.detector import SHIPPED_MODEL as LAYOUT_MODEL
+from evlayout_ros.output.topics import LAYOUT_IMAGE
 from evp.launching.parameter_files import resolved
 from evp.tasks import open_annotated
 from evstream.errors import InputError
+from evstream.geometry.lens import pinhole
 from evstream.recordings import find_recordings
-from evstream.samples import Annotation
+from evstream.recordings.bag_writer import SensorBagWriter
+from evstream.samples import Annotation, Frame, Imu
 from evt_ros.model import SHIPPED_MODEL
-from support import assert_one_line_error, clip_of, evp, json_lines, read_all, saved, shared
+from support import SMALL, assert_one_line_error, clip_of, evp, json_lines, random_events, read_all, saved, shared
 
 DEMO_GESTURES = ["right_hand_wave", "left_arm_clockwise", "hand_clapping"]
 
@@ -35,6 +39,25 @@ def test_the_offline_demo(demo, tmp_path, capsys):
     )
     assert stored[True, "event_perception__msg__Gesture"] == stored[False, "event_perception__msg__Gesture"] == 6
     assert_one_line_error(evp(capsys, "demo", "--offline", "--out", tmp_path), "exists already")
+
+
+def test_a_recorded_overlay_is_not_taken_for_the_rgb_camera(tmp_path):
+    with closing(SensorBagWriter(tmp_path / "bag", SMALL, 0)) as bag:
+        bag.add(random_events(5000, SMALL))
+        bag.write(LAYOUT_IMAGE, {"width": 1, "height": 1, "encoding": "mono8", "step": 1, "data": [0]}, 0)
+    assert not any(isinstance(sample, Frame) for sample in open_annotated(tmp_path / "bag").read())
+
+
+@pytest.mark.parametrize("pose", ["", "0 0 0 0 0 0"])
+def test_imu_pose_reaches_an_offline_algorithm(pose, tmp_path, capsys):
+    events = random_events(5000, SMALL)
+    with closing(SensorBagWriter(tmp_path / "bag", SMALL, 0)) as bag:
+        for sample in (pinhole(SMALL, 100), events[:2500], Imu(50_000, (0, 0, 0), (0, 0, 9.8)), events[2500:]):
+            bag.add(sample)
+    (tmp_path / "p.yaml").write_text(f"layout: {{ros__parameters: {{imu_pose: '{pose}'}}}}")
+    evp(capsys, "eval", tmp_path / "bag", "--only=layout", "--params-file", tmp_path / "p.yaml", "--out", tmp_path)
+    warnings = json.loads((tmp_path / "metrics.json").read_text())["recordings"][0]["warnings"]
+    assert any("the IMU is not fused" in warning for warning in warnings) == (not pose)
 
 
 def test_json_lines(clip, tmp_path, capsys):

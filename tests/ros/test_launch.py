@@ -10,6 +10,7 @@ import cv2
 import pytest
 
 from evlayout_ros.output.topics import LAYOUT_IMAGE, MARKERS, WIREFRAME
+from evlayout_ros.wireframe import LINE_KINDS
 from evp.benchmark.live import node_processes
 from evp.launching.ros_graph import launch_command
 from evstream.messages import topics
@@ -52,7 +53,7 @@ def test_a_real_window_gives_markers_even_to_a_late_viewer(ros, launch):
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     arrays, transforms = (collect(ros, MARKERS, qos=latched), collect(ros, topics.TF_STATIC, qos=latched))
     assert ros.spin(10, lambda: arrays and transforms)
-    assert {"wall", "ceiling", "junction"} <= {marker.ns for marker in arrays[0].markers}
+    assert {"", "junction"} < {marker.ns for marker in arrays[0].markers} <= {"", "junction", *LINE_KINDS}
     assert {marker.header.frame_id for marker in arrays[0].markers} == {transforms[0].transforms[0].child_frame_id}
 
 
