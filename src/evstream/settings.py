@@ -39,4 +39,5 @@ def converted(kind: Any, value: Any, where: str) -> Any:
     # YAML reads "2" as an integer, where a rate or a serial number is meant.
     if type(value) is kind or (type(value) is int and kind in (float, str)):
         return kind(value)
-    raise InputError(f"{where} must be {_KIND_WORDS.get(kind, f'of type {kind.__name__}')}, not {value!r}")
+    hint = f" ({_KIND_WORDS[kind]})" if kind in _KIND_WORDS else ""
+    raise InputError(f"{where} must be of type {kind.__name__}{hint}, not {value!r}")
