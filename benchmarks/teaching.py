@@ -9,10 +9,11 @@ from pathlib import Path
 from evstream.outputs import new_output
 from evstream.recordings.arrays import write_npz
 from evstream.simulation.rng import Rng
+from evt_ros.simulation.clip import Act
 from evt_ros.simulation.gestures import wave
 from evt_ros.simulation.motion import Arms, Mover
-from evt_ros.simulation.people import Act, random_clip
-from evt_ros.simulation.streams import as_recorded
+from evt_ros.simulation.people import random_clip
+from evt_ros.simulation.scenes import as_recorded
 
 LABEL = "both_arms_wave"
 

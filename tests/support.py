@@ -22,7 +22,8 @@ from evstream.simulation.rng import Rng
 from evstream.transport.packetiser import Packetiser
 from evt_ros.labels import NONE
 from evt_ros.simulation import everyday
-from evt_ros.simulation.people import Act, random_clip
+from evt_ros.simulation.clip import Act
+from evt_ros.simulation.people import random_clip
 
 ROOT = Path(__file__).parents[1]
 SMALL, VGA = Size(128, 128), Size(640, 480)

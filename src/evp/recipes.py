@@ -10,10 +10,10 @@ from evstream.errors import InputError, one_line
 from evstream.resources import shipped
 from evstream.settings import from_mapping
 
-_MODULES = {
-    "gesture_streams": "evt_ros.training.streaming",
-    "gesture_clips": "evt_ros.training.clips",
-    "layout": "evlayout_ros.training.task",
+_TASKS = {  # Each one's module, its class, and the folders that it takes.
+    "gesture_streams": ("evt_ros.training.streaming", "StreamingTask", ("motions",)),
+    "gesture_clips": ("evt_ros.training.clips", "ClipTask", ("data",)),
+    "layout": ("evlayout_ros.training.task", "LayoutTask", ("data", "scenery")),
 }
 _MOST_BASES = 5
 
@@ -32,22 +32,24 @@ def read_recipe(name: str, changes: list[str], inherited: dict[str, Any] | None 
         for part in reversed(key.split(".")):
             value = {part: value}
         values = _merged(values, value)
-    if (kind := values.pop("task", None)) not in tuple(_MODULES):
-        raise InputError(f"{name} must name its task: {', '.join(_MODULES)}")
-    return kind, from_mapping(importlib.import_module(_MODULES[kind]).Recipe, values, "recipe")
+    if (kind := values.pop("task", None)) not in tuple(_TASKS):
+        raise InputError(f"{name} must name its task: {', '.join(_TASKS)}")
+    return kind, from_mapping(importlib.import_module(_TASKS[kind][0]).Recipe, values, "recipe")
 
 
-def make_task(kind: str, recipe: Any, data: Path | None, scenery: Path | None) -> Any:
-    module = importlib.import_module(_MODULES[kind])
-    if data and not data.is_dir():
-        raise InputError(f"{data} is not a folder")
-    if kind == "layout":
-        return module.LayoutTask(recipe, data, scenery)
-    if bool(data) != (kind == "gesture_clips"):
-        raise InputError(
-            "this recipe trains on the simulator, and takes no --data" if data else "this recipe needs --data"
-        )
-    return module.ClipTask(recipe, data) if data else module.StreamingTask(recipe)
+def make_task(kind: str, recipe: Any, cache_scenes: bool = False, **folders: Path | None) -> Any:
+    """`folders` are the command's --data, --scenery and --motions."""
+    module, name, accepted = _TASKS[kind]
+    given = {option: folder for option, folder in folders.items() if folder}
+    for option, folder in given.items():
+        if option not in accepted:
+            raise InputError(f"this recipe takes no --{option}")
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder")
+    if accepted == ("data",) and not given:
+        raise InputError("this recipe needs --data")
+    caching = {} if accepted == ("data",) else {"cache_scenes": cache_scenes}
+    return getattr(importlib.import_module(module), name)(recipe, **given, **caching)
 
 
 def _values(name: str, folder: Path, depth: int) -> dict[str, Any]:

@@ -14,3 +14,10 @@ def require(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         command = f"{sys.executable} -m pip install '.[{extra}]'"
         raise InputError(f"this needs {error.name}; in the repository, run: {command}") from error
+
+
+def require_training() -> ModuleType:
+    """PyTorch, once all that training and exporting need is known to be there."""
+    for module in ("tqdm", "onnx", "onnxscript"):
+        require(module, "train")
+    return require("torch", "train")

@@ -9,7 +9,7 @@ from evt_ros.labels import NONE
 from evt_ros.model import load_model
 from evt_ros.output.messages import result_messages, result_time
 from evt_ros.output.overlay import draw_gesture
-from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_IMAGE, GESTURE_LABEL, GESTURE_SCORES
+from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_IMAGE, GESTURE_LABEL, GESTURE_PEOPLE, GESTURE_SCORES
 from evt_ros.parameters import GestureParameters
 from evt_ros.recogniser import Recogniser, WindowResult, compile_recogniser
 
@@ -19,14 +19,14 @@ _LABEL_SECONDS = 0.2
 class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
     def __init__(self) -> None:
         super().__init__("gesture", GestureParameters)
-        self._label, self._next_id = NONE, 1
+        self._label, self._next_id, self._next_person_id = NONE, 1, 1
         self._shown: deque[Events] = deque(maxlen=50)
 
     def prepare(self) -> None:
         super().prepare()
         self._model = load_model(self.settings.model, self.settings.device)
         compile_recogniser(self._model)
-        depths = {GESTURE_EVENTS: 100, GESTURE_LABEL: 10, GESTURE_SCORES: 10}
+        depths = {GESTURE_EVENTS: 100, GESTURE_LABEL: 10, GESTURE_PEOPLE: 10, GESTURE_SCORES: 10}
         self._outputs = {topic: self.advertise(topic, depth) for topic, depth in depths.items()}
         self._image = self.advertise(GESTURE_IMAGE, 2)
 
@@ -45,7 +45,7 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
 
     def make_algorithm(self, size: Size) -> Recogniser:
         self._shown.clear()
-        return Recogniser(self._model, size, self.settings, self._next_id)
+        return Recogniser(self._model, size, self.settings, self._next_id, self._next_person_id)
 
     def on_events(self, events: Events) -> None:
         if self._is_watched:
@@ -58,10 +58,9 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
             stamp = self.stream.clock.output_stamp(result_time(result))
             for topic, fields in result_messages(result, self.algorithm, stamp, self.stream.clock.to_stamp, self.frame):
                 self._outputs[topic].publish(fields)
-                if topic == GESTURE_EVENTS:
-                    self._next_id = fields["id"] + 1
-                elif topic == GESTURE_LABEL:
-                    self._label = fields["data"]
+            self._label = result.label
+            self._next_id = max([self._next_id, *(gesture.id + 1 for gesture in result.changes)])
+            self._next_person_id = max([self._next_person_id, *(person.id + 1 for person in result.people)])
             if self._shown and result is results[-1] and not self.is_behind:
                 picture = event_picture(Events.join(list(self._shown)), self.algorithm.size)
                 self._shown.clear()

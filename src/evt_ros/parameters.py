@@ -17,6 +17,9 @@ class GestureParameters(PerceptionParameters):
     max_turn_rate: float = parameter(
         0.2, "No gestures while the IMU turns faster, in rad/s; 0 ignores the IMU.", (0, 100), live=True
     )
+    max_compensated_turn_rate: float = parameter(
+        0.5, "A higher limit, for when the IMU's mounting is known and turns are compensated.", (0, 100), live=True
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -6,7 +6,14 @@ from evt_ros.evaluation.summary import GestureSummary
 from evt_ros.model import SHIPPED_MODEL, TASK, load_model
 from evt_ros.output.narration import GestureNarrator
 from evt_ros.output.results import GestureOutput
-from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_IMAGE, GESTURE_LABEL, GESTURE_SCORES, TRUE_GESTURES
+from evt_ros.output.topics import (
+    GESTURE_EVENTS,
+    GESTURE_IMAGE,
+    GESTURE_LABEL,
+    GESTURE_PEOPLE,
+    GESTURE_SCORES,
+    TRUE_GESTURES,
+)
 from evt_ros.parameters import GestureParameters
 from evt_ros.recogniser import Recogniser
 
@@ -15,7 +22,10 @@ GESTURES = PerceptionTask(
     node="gesture",
     parameters=GestureParameters,
     topics=TaskTopics(
-        results=(GESTURE_SCORES, GESTURE_EVENTS), views=(GESTURE_LABEL,), overlay=GESTURE_IMAGE, truth=TRUE_GESTURES
+        results=(GESTURE_SCORES, GESTURE_EVENTS),
+        views=(GESTURE_LABEL, GESTURE_PEOPLE),
+        overlay=GESTURE_IMAGE,
+        truth=TRUE_GESTURES,
     ),
     shipped_model=SHIPPED_MODEL,
     load_model=load_model,

@@ -26,7 +26,7 @@ def classes(tmp_path):
 def test_a_stream_with_known_answers():
     log = GestureLog()
     for seconds, label in ((1.4, "a"), (2.5, "a"), (5.2, "c"), (20, "a")):
-        log.change(int(seconds * 1e6), label, True, 0.9)
+        log.change(int(seconds * 1e6), int(seconds * 10), label, True, 0.9)
     tally, mistakes = log.score(
         [Interval("a", 10**6, 3 * 10**6), Interval("b", 5 * 10**6, 7 * 10**6), Interval("b", 9 * 10**6, 10**7)], 1800
     )

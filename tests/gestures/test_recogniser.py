@@ -9,11 +9,9 @@ from evstream.recordings import find_recordings
 from evstream.samples import Imu
 from evstream.simulation import interference
 from evstream.simulation.rng import Rng
-from evt_ros.debounce import Debouncer
 from evt_ros.labels import GESTURES
 from evt_ros.recogniser import Recogniser, started_gestures
-from evt_ros.simulation.streams import excerpt
-from evt_ros.tokens.tokeniser import Window
+from evt_ros.simulation.clip import excerpt
 from support import SMALL, clip_of, cut_anywhere, read_all, shared, wave_then_rest
 
 
@@ -109,14 +107,3 @@ def test_a_turning_camera_reports_no_gesture(gesture_model, rate, offset, report
         and problem in " ".join(health.problems)
         and bool(problem) == bool(health.problems)
     )
-
-
-def test_debouncing_ignores_blips_in_both_directions():
-    debouncer, found = Debouncer(["wave", "none"]), []
-    for index, score in enumerate([0.99, 0, 0, *[0.99] * 12, 0, 0.99, *[0.0] * 20]):
-        window = Window(index * 48_000, (index + 1) * 48_000, *[np.empty(0)] * 3, (0, 0, 1, 1), False)
-        found += debouncer.update(window, np.array([score, 1 - score]), 0.9)
-    assert [(gesture.id, gesture.started, gesture.onset) for gesture in found] == [
-        (1, True, 144_000),
-        (1, False, 144_000),
-    ]

@@ -51,4 +51,5 @@ def test_a_mounting_turns_events_upright_and_boxes_back(rotation, mirrored):
     upright = np.rot90(picture, -rotation // 90)[:, :: -1 if mirrored else 1]
     events = view.events(events_of((0, 13, 7, 1), (1, 9, 7, 1), (2, 13, 35, 1)))
     assert view.size == upright.shape[::-1] and len(events) == 1 and upright[events.y[0], events.x[0]]
+    assert (view.matrix @ (13.5, 7.5, 1)).tolist() == [events.x[0] + 0.5, events.y[0] + 0.5, 1]
     assert view.on_sensor((int(events.x[0]), int(events.y[0]), 1, 1)) == (13, 7, 1, 1)

@@ -13,6 +13,7 @@ from evlayout_ros.simulation.windows import random_views, random_window
 from evstream.events import Events, Size
 from evstream.inference.model_file import ModelFile
 from evstream.inference.runtime import load_graphs
+from evstream.settings import from_mapping
 from evstream.simulation.rng import Rng
 from support import evp
 
@@ -83,7 +84,7 @@ def differences(path, torch):
     from evlayout_ros.network.layout_network import LayoutNetwork
 
     model, representation = ModelFile.load(path), load_detector(str(path)).representation
-    network = LayoutNetwork(Shape.stored(model.network), representation).eval().requires_grad_(False)
+    network = LayoutNetwork(from_mapping(Shape, model.network, "network"), representation).eval().requires_grad_(False)
     network.load_state_dict({name: torch.from_numpy(array) for name, array in model.weights.items()})
     graphs, rng = load_graphs(model, "cpu", lambda: network), Rng("graphs")
     views, of_maps, of_scores = random_views(rng, Textures()), [], []

@@ -32,7 +32,7 @@ class Detector:
         def build() -> object:
             from evlayout_ros.network.layout_network import LayoutNetwork
 
-            return LayoutNetwork(Shape.stored(model.network), self.representation)
+            return LayoutNetwork(from_mapping(Shape, model.network, "network"), self.representation)
 
         graphs = load_graphs(model, device, build)
         self._fields, self._classifier = graphs["fields"], graphs["classifier"]

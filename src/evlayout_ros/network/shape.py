@@ -1,10 +1,8 @@
 """The sizes of a layout network."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from evstream.errors import InputError
-from evstream.settings import from_mapping
 
 
 @dataclass(frozen=True)
@@ -25,11 +23,6 @@ class Shape:
     classifier_width: int = 128
     relation_blocks: int = 1  # Attention between the proposed lines, which the paper has not.
     int8: bool = True  # On a CPU, the backbone runs in 8 bits.
-
-    @classmethod
-    def stored(cls, values: dict[str, Any]) -> "Shape":
-        """From a model file's `network`."""
-        return from_mapping(cls, values, "network")
 
     def check(self, side: int) -> None:
         """`side` is the number of patches along the picture."""

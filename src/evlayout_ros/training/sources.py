@@ -4,12 +4,13 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from evlayout_ros import simulation
 from evlayout_ros.detection import released_preprocessing
 from evlayout_ros.detection.representations import PATCH, RELEASED, Representation
 from evlayout_ros.detection.windowing import Windows
@@ -23,9 +24,9 @@ from evstream.events import Events, Size
 from evstream.recordings import find_recordings, open_recording
 from evstream.recordings.recording import error_context
 from evstream.simulation.rng import Rng
-from evstream.training.pool import ScenePool
+from evstream.training.pool import SceneCache, ScenePool, fresh_scenes
 
-_VALIDATE_EVERY = 10
+_VALIDATE_EVERY, _VIEWS_PER_ROOM = 10, 3
 
 
 class Example(NamedTuple):
@@ -45,11 +46,18 @@ def _example(window: LabelledWindow, representation: Representation) -> Example:
 class SimulatedRooms:
     name = "simulated_validation"
 
-    def __init__(self, representation: Representation, scenery: Path | None, pooled: int, uses: int) -> None:
+    def __init__(
+        self, representation: Representation, scenery: Path | None, pooled: int, uses: int, cache_scenes: bool
+    ) -> None:
         self._representation, self._scenery, self._pooled, self._uses = representation, scenery, pooled, uses
+        self._cache = None
+        if cache_scenes:
+            self._cache = SceneCache(simulation, sorted(scenery.resolve().rglob("*")) if scenery else None)
 
     def training(self, rng: Rng) -> Iterator[Example]:
-        pool = ScenePool(random_views(rng, Textures(self._scenery)).__next__, self._pooled, self._uses, rng)
+        textures = Textures(self._scenery)
+        rooms = fresh_scenes(lambda own: list(islice(random_views(own, textures), _VIEWS_PER_ROOM)), rng, self._cache)
+        pool = ScenePool(chain.from_iterable(rooms), self._pooled, self._uses, rng)
         while True:
             yield _example(random_window(pool.draw(), rng), self._representation)
 

@@ -26,6 +26,7 @@ from evstream.inference.model_file import ModelFile
 from evstream.simulation.rng import Rng
 from evstream.training.export import flops, onnx_graph, parameter_count, quantised, weight_arrays
 from evstream.training.schedule import Schedule
+from evstream.training.task import Batch
 
 _CALIBRATION_WINDOWS = 48
 _TRUE_LINES = 8  # Sometimes added to a window's proposals, of which there are none at first.
@@ -44,40 +45,32 @@ class Recipe:
 class LayoutTask:
     """On the labelled `data` if there is any, else on simulated rooms."""
 
-    def __init__(self, recipe: Recipe, data: Path | None = None, scenery: Path | None = None) -> None:
+    def __init__(
+        self, recipe: Recipe, data: Path | None = None, scenery: Path | None = None, cache_scenes: bool = False
+    ) -> None:
         self._recipe, self.schedule, self._side = recipe, recipe.schedule, recipe.preprocessing.side // PATCH
         self.layout = LayoutNetwork(recipe.network, recipe.preprocessing)
         self.network: torch.nn.Module = self.layout.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        simulated = SimulatedRooms(recipe.preprocessing, scenery, recipe.pooled_views, recipe.windows_per_view)
-        self._source = LabelledData(recipe.preprocessing, data) if data else simulated
+        self.objective: torch.nn.Module = _Objective(self.layout)
+        self._source = (
+            LabelledData(recipe.preprocessing, data)
+            if data
+            else SimulatedRooms(
+                recipe.preprocessing, scenery, recipe.pooled_views, recipe.windows_per_view, cache_scenes
+            )
+        )
 
-    def losses(self, rng: Rng, device: torch.device) -> Iterator[dict[str, Tensor]]:
+    def batches(self, rng: Rng) -> Iterator[Batch]:
         examples = self._source.training(rng)
         while True:
             pictures, timings, truths = zip(*islice(examples, self.schedule.batch), strict=True)
-            dense = [dense_targets(truth, self._side) for truth in truths]
-            picture, timing, targets = (
-                torch.from_numpy(np.stack(part)).to(device) for part in (pictures, timings, dense)
-            )
-            logits = self.layout.fields.logits(
-                picture.contiguous(memory_format=torch.channels_last), timing
-            ).contiguous()
-            yield _dense_losses(logits, targets) | {"classes": self._class_loss(logits, list(truths), rng)}
-
-    def _class_loss(self, logits: Tensor, truths: list[Wireframe], rng: Rng) -> Tensor:
-        maps = self.layout.fields.maps(logits)
-        lines = np.zeros((len(truths), MAX_LINES + _TRUE_LINES, 2, 2), np.float32)
-        targets = np.zeros((*lines.shape[:2], 1 + len(LINE_KINDS)), np.float32)
-        for index, (own, truth) in enumerate(zip(maps.detach().cpu().numpy(), truths, strict=True)):
-            proposed = propose(own).lines
-            if len(proposed) < _TRUE_LINES and rng.happens(0.2):
-                true = truth.lines[:_TRUE_LINES]
-                proposed = np.concatenate([proposed, true + rng.arrays.normal(0, 0.3, true.shape)])
-            lines[index, : len(proposed)] = proposed
-            targets[index, : len(proposed)] = line_targets(proposed, truth, self._side)
-        used = max(1, targets.any((0, 2)).sum())
-        proposals, wanted = (torch.from_numpy(part[:, :used]).to(maps.device) for part in (lines, targets))
-        return -(wanted * self.layout.classifier.logits(maps, proposals).log_softmax(-1)).sum() / (15 * len(truths))
+            yield {
+                "pictures": np.stack(pictures),
+                "timings": np.stack(timings),
+                "targets": np.stack([dense_targets(truth, self._side) for truth in truths]),
+                "truths": list(truths),
+                "seed": rng.count(0, 1 << 60),
+            }
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
         representation, network = self._recipe.preprocessing, self.layout
@@ -109,6 +102,33 @@ class LayoutTask:
         for example in self._source.validation(self._recipe.validation_windows):
             score.add(detector.in_cells(example.picture, example.timing), example.truth, Size(self._side, self._side))
         return replace(model, metrics={"cost": cost, self._source.name: score.summary()})
+
+
+class _Objective(torch.nn.Module):
+    def __init__(self, layout: LayoutNetwork) -> None:
+        super().__init__()
+        self.layout = layout
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        pictures = batch["pictures"].contiguous(memory_format=torch.channels_last)
+        logits = self.layout.fields.logits(pictures, batch["timings"]).float().contiguous()
+        classes = self._class_loss(logits, batch["truths"], Rng(batch["seed"]))
+        return _dense_losses(logits, batch["targets"]) | {"classes": classes}
+
+    def _class_loss(self, logits: Tensor, truths: list[Wireframe], rng: Rng) -> Tensor:
+        maps = self.layout.fields.maps(logits)
+        lines = np.zeros((len(truths), MAX_LINES + _TRUE_LINES, 2, 2), np.float32)
+        targets = np.zeros((*lines.shape[:2], 1 + len(LINE_KINDS)), np.float32)
+        for index, (own, truth) in enumerate(zip(maps.detach().cpu().numpy(), truths, strict=True)):
+            proposed = propose(own).lines
+            if len(proposed) < _TRUE_LINES and rng.happens(0.2):
+                true = truth.lines[:_TRUE_LINES]
+                proposed = np.concatenate([proposed, true + rng.arrays.normal(0, 0.3, true.shape)])
+            lines[index, : len(proposed)] = proposed
+            targets[index, : len(proposed)] = line_targets(proposed, truth, maps.shape[-1])
+        used = max(1, targets.any((0, 2)).sum())
+        proposals, wanted = (torch.from_numpy(part[:, :used]).to(maps.device) for part in (lines, targets))
+        return -(wanted * self.layout.classifier.logits(maps, proposals).log_softmax(-1)).sum() / (15 * len(truths))
 
 
 def _dense_losses(logits: Tensor, targets: Tensor) -> dict[str, Tensor]:

@@ -1,10 +1,11 @@
 """The rows that need PyTorch: our networks against the papers' sizes, and training steps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from functools import partial
-from typing import Any
 
 import torch
+from torch.utils.data import default_convert
 
 from evlayout_ros.detection.detector import load_detector
 from evlayout_ros.network.fusion import ETDF
@@ -13,52 +14,45 @@ from evp.benchmark.inputs import HD, dense
 from evp.benchmark.timing import Row, median_seconds
 from evp.recipes import make_task, read_recipe
 from evstream.inference.model_file import ModelFile
+from evstream.inference.runtime import load_graphs
 from evstream.recordings import Recording
 from evstream.simulation.rng import Rng
 from evstream.training.trainer import Trainer
+from evt_ros.inference.region_model import RegionModel
 from evt_ros.labels import LABELS
-from evt_ros.model import SHIPPED_MODEL, GestureModel
+from evt_ros.model import SHIPPED_MODEL
 from evt_ros.network.event_transformer import EventTransformer
-from evt_ros.network.shape import Shape
-from evt_ros.tokens.tokeniser import TokenSettings, Window
+from evt_ros.network.shape import RegionShape
+from evt_ros.tokens.region_cropper import CropSettings
+from evt_ros.tokens.regions import MOST_REGIONS
 from evt_ros.training.batches import example_window, exported
+from evt_ros.training.streaming import example_regions
 
 _EAGER = "paper size, eager PyTorch"
 _PAPER_TOKENS = 45
 
 
-def _step_seconds(model: GestureModel, shape: Shape, settings: TokenSettings, tokens: int) -> float:
-    example = {name: tensor.numpy() for name, tensor in example_window(tokens, shape, settings).items()}
-    window = Window(0, 1, example["tokens"], example["positions"], example["context"], (0, 0, 1, 1), False)
-    return median_seconds(lambda: [model.step(window, example["memory"]) for _ in range(20)]) / 20
+def _call_seconds(step: Callable[..., object], example: dict[str, torch.Tensor]) -> float:
+    arrays = [tensor.numpy() for tensor in example.values()]
+    return median_seconds(lambda: [step(*arrays) for _ in range(20)]) / 20
 
 
 def networks(recordings: list[Recording]) -> Iterator[Row]:
     torch.set_num_threads(1)
-    devices = ["cpu", *["cuda"] * torch.cuda.is_available()]
+    devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
     _, recipe = read_recipe("dvs128_11", [])
     paper = EventTransformer(recipe.network, recipe.preprocessing, len(LABELS)).eval()
     example = example_window(_PAPER_TOKENS, recipe.network, recipe.preprocessing)
     with torch.inference_mode():
         eager = median_seconds(lambda: [paper(*example.values()) for _ in range(20)]) / 20
+    paper_file = exported(paper, recipe.network, recipe.preprocessing, LABELS, {})
     for device in devices:
-        model = GestureModel(ModelFile.load(SHIPPED_MODEL), device)
-        most = TokenSettings().most_tokens
-        yield Row(
-            f"shipped gesture network ({device})",
-            f"{most} tokens, its most",
-            _step_seconds(model, Shape(), TokenSettings(), most),
-            _EAGER,
-            eager,
-        )
-        model = GestureModel(exported(paper, recipe.network, recipe.preprocessing, LABELS, {}), device)
-        yield Row(
-            f"paper-size gesture network ({device})",
-            f"{_PAPER_TOKENS} tokens",
-            _step_seconds(model, recipe.network, recipe.preprocessing, _PAPER_TOKENS),
-            _EAGER,
-            eager,
-        )
+        model = RegionModel(ModelFile.load(SHIPPED_MODEL), device)
+        for people, words in ((1, "one person"), (MOST_REGIONS, f"{MOST_REGIONS} people")):
+            seconds = _call_seconds(model.step, example_regions(people, RegionShape(), CropSettings()))
+            yield Row(f"shipped gesture network ({device})", words, seconds, _EAGER, eager * people)
+        seconds = _call_seconds(load_graphs(paper_file, device, lambda: deepcopy(paper))["network"], example)
+        yield Row(f"paper-size gesture network ({device})", f"{_PAPER_TOKENS} tokens", seconds, _EAGER, eager)
 
     _, recipe = read_recipe("layout_paper", [])
     window, large = dense(HD).events[-200_000:], LayoutNetwork(recipe.network, recipe.preprocessing).eval()
@@ -86,20 +80,11 @@ def networks(recordings: list[Recording]) -> Iterator[Row]:
 
 def training(recordings: list[Recording]) -> Iterator[Row]:
     torch.set_num_threads(1)
-    for name, small in (("gestures", ["pooled_streams=24", "pooled_examples=24"]), ("layout", ["pooled_views=24"])):
+    for name, small in (("gestures", ["pooled_clips=24", "pooled_tracks=24"]), ("layout", ["pooled_views=24"])):
         kind, recipe = read_recipe(name, small)
-        task = make_task(kind, recipe, None, None)
-        step = partial(_step, Trainer(task, "cpu"), task.losses(Rng("benchmark"), torch.device("cpu")))
-        seconds = median_seconds(step)
-        yield Row(
-            f"training step, {name}",
-            f"batch of {recipe.schedule.batch}, simulated",
-            seconds,
-            "one second",
-            1.0,
-            f"{recipe.schedule.batch / seconds:.0f} examples/s",
-        )
-
-
-def _step(trainer: Trainer, losses: Iterator[dict[str, Any]]) -> None:
-    trainer.descend(torch.stack(list(next(losses).values())).sum(), 0)
+        task, batch = make_task(kind, recipe), recipe.schedule.batch
+        batches = map(default_convert, task.batches(Rng("benchmark")))
+        step = partial(Trainer(task, "cpu").descend, next(batches), 0)
+        for part, seconds in (("examples", median_seconds(batches.__next__)), ("step", median_seconds(step))):
+            rate = f"{batch / seconds:.0f} examples/s"
+            yield Row(f"training {part}, {name}", f"batch of {batch}, simulated", seconds, "one second", 1.0, rate)

@@ -34,6 +34,7 @@ from evstream.simulation.rng import Rng
 from evt_ros.model import load_model
 from evt_ros.recogniser import Recogniser
 from evt_ros.simulation.benchmark import CLIP_SECONDS, gesture_clips
+from evt_ros.tokens.region_cropper import CropSettings, RegionCropper
 
 _PACKET_WORDS = 32_768
 _LIVE = "real time"
@@ -105,7 +106,7 @@ def filters(recordings: list[Recording]) -> Iterator[Row]:
 def gestures(recordings: list[Recording]) -> Iterator[Row]:
     model = load_model()
     for stream in (quiet(SIZES[0]), dense(HD)):
-        yield _paced("tokens", stream, lambda: model.tokeniser(stream.size).feed)  # noqa: B023
+        yield _paced("regions and crops", stream, lambda: RegionCropper(CropSettings(), stream.size).feed)  # noqa: B023
     for stream in (*map(quiet, SIZES), dense(HD)):
         yield _paced("gestures, whole", stream, lambda: Recogniser(model, stream.size).take)  # noqa: B023
 

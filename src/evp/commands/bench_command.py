@@ -11,7 +11,7 @@ from evp import options as shared
 from evp.benchmark.timing import HEADINGS
 from evp.launching.ros_graph import require_ros
 from evstream.errors import InputError
-from evstream.extras import require
+from evstream.extras import require_training
 from evstream.recordings import Recording, find_recordings, open_recording
 
 _GROUPS = dict.fromkeys(
@@ -37,7 +37,7 @@ def main(options: argparse.Namespace) -> None:
     cv2.setNumThreads(1)
     groups = [group for group in options.only or _GROUPS if group != "live"]
     if "networks" in map(_GROUPS.get, groups):
-        require("torch", "train"), require("onnx", "train")
+        require_training()
     if is_live := "live" in (options.only or ()):
         require_ros()
     recordings: list[Recording] = []

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from evstream.extras import require
+from evstream.extras import require_training
 from evstream.outputs import new_output
 from evt_ros.training.published_weights import CHECKSUMS, LICENCE, download
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> None:
-    require("torch", "train"), require("onnx", "train")
+    require_training()
     from evt_ros.training.importing import import_evt_plus
 
     print(f"{LICENCE}. The model file that holds them is under that licence too.")

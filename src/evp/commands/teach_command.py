@@ -10,16 +10,21 @@ from pathlib import Path
 from evp import options as shared
 from evp.launching.parameter_files import resolved
 from evstream.errors import InputError
-from evstream.extras import require
+from evstream.extras import require_training
 from evstream.inference.model_file import ModelFile
 from evstream.outputs import new_output
 from evstream.recordings import Recording, find_recordings, open_recording
 from evt_ros.evaluation.label_files import tidy_label
-from evt_ros.model import SHIPPED_MODEL, TASK, GestureModel
+from evt_ros.inference.gesture_model import GestureModel
+from evt_ros.labels import NONE
+from evt_ros.model import SHIPPED_MODEL, TASK, model_from
 from evt_ros.parameters import GestureParameters
 from evt_ros.recogniser import started_gestures
+from evt_ros.training.lessons import Lesson, lessons_in
+from evt_ros.training.regression_check import compared
 
 _FEWEST, _MOST = 3, 50
+_USUAL_MINUTES = 1.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,15 +50,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--params-file", default="", metavar="FILE", help="for a rotated or mirrored camera, or a region of interest"
     )
     parser.add_argument(
-        "--minutes", type=shared.between(0.01, 60.0), default=1.3, help="time for learning (default: %(default)s)"
+        "--minutes",
+        type=shared.between(0.01, 60.0),
+        default=_USUAL_MINUTES,
+        help="how much to learn, as minutes of an idle core; a busy one takes longer (default: %(default)s)",
     )
     shared.add_topic(parser)
 
 
 def main(options: argparse.Namespace) -> int:
-    require("torch", "train"), require("onnx", "train")
+    torch = require_training()
     from evstream.training.trainer import Trainer
-    from evt_ros.training.teaching import TeachingTask, lesson_from
+    from evt_ros.training.teaching import TeachingTask
 
     label, settings = tidy_label(options.label), resolved(options.params_file).gesture
     if not re.fullmatch(r"\w{1,60}", label):
@@ -63,33 +71,53 @@ def main(options: argparse.Namespace) -> int:
         raise InputError(f"teaching takes {_FEWEST} to {_MOST} different recordings, and there are {len(paths)}")
     with new_output(options.out) as scratch:
         *taught, left_out = recordings = [open_recording(path, options.topic) for path in paths]
-        base = ModelFile.load(options.model, TASK)
-        task = TeachingTask(base, label, [lesson_from(recording, settings) for recording in recordings][:-1])
-        old = GestureModel(base)
-        answers = Counter(
-            name for recording in taught for name in set(_labels(old, recording, settings)) if name != label
-        )
-        for name, count in answers.items():
-            if count * 2 >= len(taught):
-                print(
-                    f"warning: {label} resembles {name}, which starts in {count} of {len(taught)} recordings",
-                    file=sys.stderr,
-                )
-        Trainer(task, "cpu").run(options.minutes)
+        lessons = [Lesson.of(label, recording, settings) for recording in recordings][:-1]
+        given = ModelFile.load(options.model, TASK)
+        task, old = TeachingTask(_teachable(given), lessons, options.minutes / _USUAL_MINUTES), model_from(given)
+        _warn_of_lookalikes(label, [_labels(old, recording, settings) for recording in taught])
+        torch.set_num_threads(1)  # More would add up in another order, and give another model.
+        print(f"Learning {label} from {len(taught)} recordings ...", flush=True)
+        Trainer(task, "cpu").run()
         model = task.model_file({"label": label, "recordings": len(taught)})
-        before, after = (_labels(own, left_out, settings) for own in (old, GestureModel(model)))
-        replace(model, metrics=model.metrics | {"left_out": {"before": before, "after": after}}).save(scratch)
-    print(
-        f"On {left_out.path.name}, which was left out, the model found "
-        f"{', '.join(before) or 'nothing'} before and {', '.join(after) or 'nothing'} now."
-    )
-    worked = set(after) == {label} - {"none"}
-    print(
-        f"It worked. Use it with gesture_model:={options.out}"
-        if worked
-        else "That is not right yet. More recordings, from different places, should help."
-    )
+        new = model_from(model)
+        before, after = (_labels(own, left_out, settings) for own in (old, new))
+        comparisons = list(compared(old, new, lessons_in(given)))
+        print("Clips that are right, before and after:")
+        for own in comparisons:
+            print(f"  {own.label:28} {own.before:3} -> {own.after:3} of {own.clips}")
+        print(
+            f"On {left_out.path.name}, which was left out, the model found "
+            f"{', '.join(before) or 'nothing'} before and {', '.join(after) or 'nothing'} now."
+        )
+        if hurt := [own.label for own in comparisons if own.has_suffered]:
+            raise InputError(f"no model was written, since {', '.join(hurt)} got worse; {label} is too much like it")
+        if set(after) != {label} - {NONE}:
+            raise InputError(
+                f"no model was written, since {label} was not learned; record more takes, from other places"
+            )
+        checks = {own.label: [own.before, own.after, own.clips] for own in comparisons}
+        metrics = {"left_out": {"before": before, "after": after}, "right_before_after_of": checks}
+        replace(model, metrics=model.metrics | metrics).save(scratch)
+    print(f"It worked. Use it with gesture_model:={options.out}")
     return 0
+
+
+def _teachable(model: ModelFile) -> ModelFile:
+    """A model of release 0.1 has another network, so its lessons are taught afresh to the shipped one."""
+    if not model.preprocessing.get("focus") or model.network.get("memory_windows"):
+        return model
+    print("This model has the network of release 0.1. What it was taught goes into the shipped model.")
+    shipped = ModelFile.load(SHIPPED_MODEL)
+    return replace(shipped, lessons=model.lessons, recipe=shipped.recipe | {"taught": model.recipe.get("taught", [])})
+
+
+def _warn_of_lookalikes(label: str, found: list[list[str]]) -> None:
+    for name, count in Counter(name for own in found for name in sorted(set(own) - {label})).items():
+        if count * 2 >= len(found):
+            print(
+                f"warning: {label} resembles {name}, which starts in {count} of {len(found)} recordings",
+                file=sys.stderr,
+            )
 
 
 def _labels(model: GestureModel, recording: Recording, settings: GestureParameters) -> list[str]:

@@ -9,12 +9,12 @@ import cv2
 import yaml
 
 from evlayout_ros.detection.detector import TASK as LAYOUT
-from evlayout_ros.network.shape import Shape
 from evp import options as shared
 from evp.recipes import make_task, read_recipe
 from evstream.errors import InputError, one_line
-from evstream.extras import require
+from evstream.extras import require_training
 from evstream.inference.model_file import ModelFile
+from evstream.inference.runtime import load_weights
 from evstream.outputs import new_output, refuse_existing
 from evt_ros.model import TASK as GESTURES
 
@@ -30,6 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--data", type=Path, metavar="DIR", help="the data set, for a recipe that needs one")
     parser.add_argument("--scenery", type=Path, metavar="DIR", help="photographs and furniture for simulated rooms")
+    parser.add_argument("--motions", type=Path, metavar="DIR", help="BVH motion captures for simulated people")
+    parser.add_argument(
+        "--cache-scenes", action="store_true", help="keep simulated scenes on disk, for later runs with the same seed"
+    )
+    parser.add_argument(
+        "--workers",
+        type=shared.between(0, 1024),
+        help="processes that make examples (default: half the cores, or with a GPU all but one)",
+    )
     parser.add_argument("--from", dest="start", type=Path, metavar="MODEL", help="start from this model's weights")
     parser.add_argument(
         "--minutes", type=shared.between(1e-3, 1e7), default=float("inf"), help="fit the schedule into this time"
@@ -41,9 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> None:
-    torch, _ = require("torch", "train"), require("onnx", "train")
-    from evstream.training.export import load_weights
-    from evstream.training.trainer import Trainer
+    torch = require_training()
+    from evstream.training.trainer import Trainer, share_cores
 
     refuse_existing(options.out)
     options.out.parent.mkdir(parents=True, exist_ok=True)
@@ -59,22 +67,23 @@ def main(options: argparse.Namespace) -> None:
     kind, recipe = read_recipe(options.recipe, options.set)
     start = ModelFile.load(options.start, LAYOUT if kind == LAYOUT else GESTURES) if options.start else None
     if start and kind == LAYOUT:
-        sizes = {"network": asdict(Shape.stored(start.network)), "preprocessing": start.preprocessing}
+        sizes = {"network": start.network, "preprocessing": start.preprocessing}
         _, recipe = read_recipe(options.recipe, options.set, sizes)
     torch.manual_seed(recipe.schedule.seed)
-    task = make_task(kind, recipe, options.data, options.scenery)
+    folders = {name: getattr(options, name) for name in ("data", "scenery", "motions")}
+    task = make_task(kind, recipe, options.cache_scenes, **folders)
     if start:
         try:
-            load_weights(getattr(task, "transformer", task.network), start.weights)
+            load_weights(task.network, start.weights)
         except RuntimeError as error:
             raise InputError(f"{options.start} does not fit the recipe's network: {one_line(error)}") from error
-    sources = {name: path.resolve().name for name in ("data", "scenery", "start") if (path := getattr(options, name))}
+    sources = {name: path.resolve().name for name in (*folders, "start") if (path := getattr(options, name))}
     described = {"task": kind} | asdict(recipe) | sources
     checkpoint = options.out.with_name(options.out.name + ".checkpoint")
     trainer = Trainer(task, device, checkpoint, described)
-    trainer.run(options.minutes)
+    trainer.run(options.minutes, share_cores(device, options.workers))
     if not is_distributed or torch.distributed.get_rank() == 0:
-        model = task.model_file(described | {"trained_steps": trainer.step})
+        model = task.model_file(described | {"trained_steps": trainer.step, "skipped_steps": trainer.skipped})
         with new_output(options.out) as scratch:
             model.save(scratch)
         checkpoint.unlink(missing_ok=True)

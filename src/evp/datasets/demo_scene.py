@@ -23,12 +23,13 @@ from evstream.simulation.sensor import Pixels
 from evt_ros.labels import NONE
 from evt_ros.simulation import everyday
 from evt_ros.simulation.body import Body
+from evt_ros.simulation.clip import FRAME_US, Act, Clip, excerpt, filmed, mover_for, painted
 from evt_ros.simulation.motion import eased
 from evt_ros.simulation.painter import BRIGHTNESS, Framing, paint, strokes
-from evt_ros.simulation.people import FRAME_US, Act, Clip, acted, filmed, mover_for, painted
-from evt_ros.simulation.streams import excerpt
+from evt_ros.simulation.people import acted
+from evt_ros.simulation.trunk import upright_trunk
 
-_NAME = "demo-2"  # Change it with the scene, or cached bags would go stale.
+_NAME = "demo-3"  # Change it with the scene, or cached bags would go stale.
 _SIZE, _RIG = Size(640, 360), Rig(frame_zoom=1.0)
 _ROOM_SEED, _PERSON_SEED = 11, 1
 _PAN_US, _PERSON_SECONDS, _ENTRY_SECONDS = 4_000_000, 11.0, 1.3
@@ -89,7 +90,8 @@ def _person(background: np.ndarray) -> tuple[Clip, np.ndarray]:
     rng = Rng("demo person", _PERSON_SEED)
     mover = mover_for(_PERSON_SECONDS, rng)
     entered = eased(mover.t / _ENTRY_SECONDS)
-    limbs, landmarks = Body(rng).limbs(acted(_SCRIPT, mover), mover, 2 * math.pi * entered)
+    arms = acted(_SCRIPT, mover)
+    limbs, landmarks = Body(rng).limbs(arms, upright_trunk(arms, mover, 2 * math.pi * entered))
     neck = np.stack([_SIZE.width * (1.12 - 0.55 * entered), np.full(len(entered), 0.45 * _SIZE.height)], 1)
     framing = Framing(neck, np.full(len(entered), 0.5 * _SIZE.height), 2.0)
     rows, level = strokes(limbs, framing), float(np.median(background))

@@ -17,7 +17,7 @@ from evstream.samples import Sample
 from evt_ros.debounce import Gesture
 from evt_ros.output.messages import gesture_message
 from evt_ros.output.topics import TRUE_GESTURES
-from evt_ros.simulation.people import FRAME_US, Clip
+from evt_ros.simulation.clip import FRAME_US, Clip
 
 Labelled = Sample | Estimate | Gesture
 

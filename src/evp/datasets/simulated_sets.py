@@ -26,8 +26,11 @@ from evstream.simulation.rng import Rng
 from evt_ros.debounce import Gesture
 from evt_ros.labels import GESTURES, NONE
 from evt_ros.simulation.benchmark import gesture_clips as held_out_clips
-from evt_ros.simulation.people import Act, Clip, passing_clip, random_clip
-from evt_ros.simulation.streams import as_recorded, excerpt
+from evt_ros.simulation.clip import Act, Clip, excerpt
+from evt_ros.simulation.moving_camera import CameraMotion, moving_camera_clip
+from evt_ros.simulation.people import random_clip, walking_clip
+from evt_ros.simulation.scenes import as_recorded
+from evt_ros.simulation.things import thing_clip
 
 _SCENE_SECONDS = 5.0
 _SLICE_US, _LEAST_SIDE = 10_000, 32
@@ -56,19 +59,24 @@ def people(path: Path, options: argparse.Namespace) -> None:
                 events = excerpt(clip.events, t, t + _SLICE_US)
                 yield replace(events, t=events.t + offset)
                 yield Imu(offset + t, tuple(rng.arrays.normal(0, 0.004, 3).tolist()), (0, 0, 9.81))
-                yield from [Illuminance(offset + t, 300.0)] * (t % 200_000 == 0)
+                if t % 200_000 == 0:
+                    yield Illuminance(offset + t, 300.0)
                 yield from (gesture for gesture in truth if t < min(gesture.t, total) - offset <= t + _SLICE_US)
 
     write_labelled_bag(path, options.size, items())
 
 
 def _scene(options: argparse.Namespace, rng: Rng) -> Clip:
-    """Each scene has another person. The IMU stays at rest, so it never helps where the camera moves."""
+    """Each scene has another person or thing. The IMU stays at rest, so it never helps where the camera moves."""
     if options.no_gestures and rng.happens(0.35):
-        return as_recorded(passing_clip(_SCENE_SECONDS, rng, options.size), rng)
+        if rng.happens(0.3):
+            return as_recorded(
+                moving_camera_clip(None, _SCENE_SECONDS, CameraMotion.random(rng), rng, options.size), rng
+            )
+        return as_recorded(rng.one_of([walking_clip, thing_clip])(_SCENE_SECONDS, rng, options.size), rng)
     gesture = [Act(rng.one_of(GESTURES), rng.between(0.9, 1.4)), Act(NONE, rng.between(4.1, 4.5))]
     return as_recorded(
-        random_clip([Act(NONE, 0), *gesture * (not options.no_gestures)], _SCENE_SECONDS, rng, options.size), rng
+        random_clip([Act(NONE, 0), *([] if options.no_gestures else gesture)], _SCENE_SECONDS, rng, options.size), rng
     )
 
 

@@ -46,7 +46,7 @@ def read_calibration(path: Path) -> Calibration:
 class Lens:
     def __init__(self, calibration: Calibration) -> None:
         self.size = calibration.size
-        self._matrix = np.reshape(calibration.matrix, (3, 3))
+        self.matrix = np.reshape(calibration.matrix, (3, 3))
         self._is_fisheye = calibration.distortion_model in _FISHEYE
         self._distortion = np.array([*calibration.distortion, *[0.0] * 14][: 4 if self._is_fisheye else 14])
         width, height = self.size
@@ -85,7 +85,7 @@ class Lens:
         rays = np.ones((*pixels.shape[:-1], 3))
         if pixels.size:
             undistort = cv2.fisheye.undistortPoints if self._is_fisheye else cv2.undistortPoints
-            rays[..., :2] = undistort(pixels.reshape(-1, 1, 2) - 0.5, self._matrix, self._distortion).reshape(
+            rays[..., :2] = undistort(pixels.reshape(-1, 1, 2) - 0.5, self.matrix, self._distortion).reshape(
                 pixels.shape
             )
         return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
@@ -95,7 +95,7 @@ class Lens:
             return rays[..., :2]
         project = cv2.fisheye.projectPoints if self._is_fisheye else cv2.projectPoints
         points, _ = project(
-            np.ascontiguousarray(rays).reshape(-1, 1, 3), np.zeros(3), np.zeros(3), self._matrix, self._distortion
+            np.ascontiguousarray(rays).reshape(-1, 1, 3), np.zeros(3), np.zeros(3), self.matrix, self._distortion
         )
         return points.reshape(*rays.shape[:-1], 2) + 0.5
 

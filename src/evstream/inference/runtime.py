@@ -32,10 +32,14 @@ def load_graphs(model: ModelFile, device: str, build_network: Callable[[], Any])
     return torch_graphs(model, device, build_network())
 
 
-def torch_graphs(model: ModelFile, device: str, network: Any) -> dict[str, Graph]:
+def load_weights(network: Any, weights: dict[str, np.ndarray]) -> None:
     import torch
 
-    from evstream.training.export import load_weights
+    network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+
+
+def torch_graphs(model: ModelFile, device: str, network: Any) -> dict[str, Graph]:
+    import torch
 
     load_weights(network, model.weights)
     network.to(device).eval()

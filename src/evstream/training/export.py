@@ -1,10 +1,10 @@
 """From a PyTorch network to the parts of a model file."""
 
-import io
 import logging
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,27 +20,37 @@ def weight_arrays(network: nn.Module) -> dict[str, np.ndarray]:
     return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
 
 
-def load_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> None:
-    network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
-
-
 def onnx_graph(module: nn.Module, example: dict[str, Tensor], free_axes: dict[str, int] | None = None) -> bytes:
     """The graph of `module.forward`. Inputs keep the example's shape, except on `free_axes`."""
-    graph = io.BytesIO()
-    names = {name: f"{name}_{position}" for position, name in enumerate(example)}
-    with warnings.catch_warnings():
-        # The tracing exporter is deprecated, but takes a second where its successor takes a minute.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
+    free = free_axes or {}
+    with _quiet():
+        program = torch.onnx.export(
             module.eval(),
-            tuple(example.values()),
-            graph,  # type: ignore[arg-type]
-            input_names=list(names.values()),
-            dynamic_axes={names[name]: {axis: "count"} for name, axis in (free_axes or {}).items()},
-            opset_version=17,
-            dynamo=False,
+            tuple(tensor.detach() for tensor in example.values()),
+            input_names=[f"{name}_{position}" for position, name in enumerate(example)],
+            dynamic_shapes=tuple({free[name]: torch.export.Dim.DYNAMIC} if name in free else None for name in example),
+            opset_version=18,
+            verbose=False,
         )
-    return graph.getvalue()
+    assert program
+    model = program.model_proto
+    # These hold stack traces with this machine's paths, and shapes that the quantiser would rather find itself.
+    for part in (model.graph, *model.graph.node):
+        part.ClearField("metadata_props")
+    model.graph.ClearField("value_info")
+    return model.SerializeToString()
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter and the quantiser give advice about optional packages and steps that we do not need."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def quantised(graph: bytes, examples: Sequence[Sequence[np.ndarray]] = ()) -> bytes:
@@ -53,19 +63,15 @@ def quantised(graph: bytes, examples: Sequence[Sequence[np.ndarray]] = ()) -> by
     feeds = (graph_inputs([given.name for given in model.graph.input], arrays) for arrays in examples)
     # Without VNNI instructions, products of full 8-bit weights can overflow.
     options = {"reduce_range": True, "per_channel": True}
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, _quiet():
         onnx.save(model, path := Path(folder, "graph.onnx"))
-        logging.disable(logging.WARNING)  # It advises a pre-processing step that small graphs do not need.
-        try:
-            if examples:
-                quantize_static(
-                    path, path, SimpleNamespace(get_next=lambda: next(feeds, None)),
-                    op_types_to_quantize=["Conv", "Relu"], nodes_to_exclude=[convolutions[0], convolutions[-1]],
-                    activation_type=QuantType.QUInt8, **options,
-                )  # fmt: skip
-            quantize_dynamic(path, path, ["MatMul"], **options)
-        finally:
-            logging.disable(logging.NOTSET)
+        if examples:
+            quantize_static(
+                path, path, SimpleNamespace(get_next=lambda: next(feeds, None)),
+                op_types_to_quantize=["Conv", "Relu"], nodes_to_exclude=[convolutions[0], convolutions[-1]],
+                activation_type=QuantType.QUInt8, **options,
+            )  # fmt: skip
+        quantize_dynamic(path, path, ["MatMul"], **options)
         return path.read_bytes()
 
 

@@ -1,34 +1,33 @@
 """The training loop: resumable, on a budget of steps or of time, in one process or under torchrun."""
 
+import os
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.optim.swa_utils import AveragedModel
+from torch.utils.data import DataLoader
 
 from evstream.errors import InputError, one_line
-from evstream.inference.model_file import ModelFile
-from evstream.simulation.rng import Rng
 from evstream.training.muon import Muon
+from evstream.training.progress import ProgressLog
 from evstream.training.schedule import Schedule
+from evstream.training.task import Batch, Batches, Task
 
-_SAVE_SECONDS, _REPORT_SECONDS = 60, 15
+_SAVE_SECONDS = 60
 
 
-class Task(Protocol):
-    """A network with its data and losses."""
-
-    network: nn.Module
-    schedule: Schedule
-
-    def losses(self, rng: Rng, device: torch.device) -> Iterator[dict[str, Tensor]]:
-        """The named losses of one batch after another."""
-
-    def model_file(self, recipe: dict[str, Any]) -> ModelFile:
-        """The network as it stands, exported, with its metrics on validation data."""
+def share_cores(device: str, workers: int | None = None) -> int:
+    """How many workers make examples. The steps get this process's other cores: half, or with a GPU one."""
+    cores = max(len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+    if workers is None:
+        workers = cores // 2 if device == "cpu" else cores - 1
+    torch.set_num_threads(max(cores - workers, 1))
+    return workers
 
 
 class Trainer:
@@ -39,57 +38,76 @@ class Trainer:
     ) -> None:
         self._task, self._schedule, self._checkpoint, self._recipe = task, task.schedule, checkpoint, recipe
         self._device = torch.device(device)
-        self._network = task.network.to(self._device)
-        self._optimisers = _optimisers(self._network, self._schedule)
+        self._objective = task.objective.to(self._device)
+        self._optimisers = _optimisers(self._objective, self._schedule)
+        self._average = AveragedModel(self._objective, avg_fn=_running_mean, use_buffers=True)
         self._rank = distributed.get_rank() if distributed.is_initialized() else 0
-        self._average: dict[str, Tensor] = {}
-        self.step = self._averaged = 0
+        self.step = self.skipped = 0  # A step is skipped when its gradient is not finite.
         self.seconds = 0.0
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
-
-    def run(self, minutes: float = float("inf")) -> None:
-        """Train until the steps or the minutes, counted over all resumptions, are used up."""
-        self._network.train()
-        batches = self._task.losses(Rng("training", self._schedule.seed, self.step, self._rank), self._device)
-        history: dict[str, list[float]] = defaultdict(list)
-        saved = reported = self.seconds
-        try:
-            while (progress := self._progress(minutes)) < 1:
-                began = time.monotonic()
-                losses = next(batches)
-                self.descend(torch.stack(list(losses.values())).sum(), progress)
-                self.seconds += time.monotonic() - began
-                for name, loss in losses.items():
-                    history[name].append(loss.item())
-                if self.seconds - reported > _REPORT_SECONDS:
-                    self._report(progress, history)
-                    reported = self.seconds
-                if self.seconds - saved > _SAVE_SECONDS:
-                    self._save()
-                    saved = self.seconds
-        finally:
-            self._save()
-        self._report(1, history)
-        self._network.load_state_dict(self._average, strict=False)
-        self._network.cpu().eval()
-
-    def descend(self, loss: Tensor, progress: float) -> None:
-        schedule, weights = self._schedule, list(self._network.parameters())
-        self._network.zero_grad()
-        loss.backward()
+        self._losses_of: nn.Module = self._objective
         if distributed.is_initialized():
-            _share_gradients(weights)
-        if nn.utils.clip_grad_norm_(weights, schedule.clip_norm).isfinite():
+            self._losses_of = DistributedDataParallel(
+                self._objective, broadcast_buffers=False, find_unused_parameters=True
+            )
+
+    def run(self, minutes: float = float("inf"), workers: int = 0) -> None:
+        """Train until the steps or the minutes, counted over all resumptions, are used up."""
+        loader = DataLoader(
+            Batches(self._task, self._schedule.seed, self.step, self._rank),
+            batch_size=None,
+            num_workers=workers,
+            pin_memory=self._device.type == "cuda",
+            multiprocessing_context="fork" if workers else None,
+            prefetch_factor=4 if workers else None,
+        )
+        batches, saved = iter(loader), self.seconds
+        self._objective.train()
+        with closing(ProgressLog(is_silent=self._rank > 0)) as log:
+            try:
+                while (progress := self._progress(minutes)) < 1:
+                    began = time.monotonic()
+                    if isinstance(batch := next(batches), InputError):
+                        raise batch
+                    fetched = time.monotonic()
+                    losses = self.descend(batch, progress)
+                    self.seconds += time.monotonic() - began
+                    log.add(losses, fetched - began, time.monotonic() - fetched, progress)
+                    if log.is_due:
+                        log.report(progress, self.step, self.seconds, self.skipped)
+                    if self.seconds - saved > _SAVE_SECONDS:
+                        self._save()
+                        saved = self.seconds
+            finally:
+                self._save()
+            log.report(1, self.step, self.seconds, self.skipped)
+        if self._average.n_averaged:
+            self._objective.load_state_dict(self._average.module.state_dict())
+        self._objective.cpu().eval()
+
+    def descend(self, batch: Batch, progress: float) -> dict[str, float]:
+        """One step, on a batch as a DataLoader gives it. Returns its losses."""
+        schedule, device = self._schedule, self._device
+        batch = {
+            name: own.to(device, non_blocking=True) if isinstance(own, Tensor) else own for name, own in batch.items()
+        }
+        # Most CPUs only emulate bfloat16, as do older GPUs.
+        is_halved = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.autocast(device.type, torch.bfloat16, enabled=is_halved):
+            losses = self._losses_of(batch)
+        self._objective.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        if nn.utils.clip_grad_norm_(self._objective.parameters(), schedule.clip_norm).isfinite():
             for optimiser in self._optimisers:
                 optimiser.param_groups[0]["lr"] = schedule.rate(self.step, progress)
                 optimiser.step()
+        else:
+            self.skipped += 1
         self.step += 1
         if progress > 1 - schedule.averaged:
-            self._averaged += 1
-            for name, value in self._network.state_dict().items():
-                if value.is_floating_point():
-                    self._average.setdefault(name, value.clone()).lerp_(value, 1 / self._averaged)
+            self._average.update_parameters(self._objective)
+        return {name: loss.item() for name, loss in losses.items()}
 
     def _progress(self, minutes: float) -> float:
         progress = torch.tensor(
@@ -99,22 +117,15 @@ class Trainer:
             distributed.broadcast(progress, 0)
         return progress.item()
 
-    def _report(self, progress: float, history: dict[str, list[float]]) -> None:
-        if not self._rank and history:
-            means = "  ".join(f"{name} {sum(values) / len(values):.3f}" for name, values in history.items())
-            print(f"{progress:4.0%}  step {self.step}  {self.seconds / 60:.1f} min  {means}", flush=True)
-        history.clear()
-
     def _save(self) -> None:
         if self._rank or not self._checkpoint or not self.step:
             return
         state = {
             "recipe": self._recipe,
-            "step": self.step,
-            "seconds": self.seconds,
-            "network": self._network.state_dict(),
+            "counts": (self.step, self.skipped, self.seconds),
+            "objective": self._objective.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
-            "average": (self._averaged, self._average),
+            "average": self._average.state_dict(),
         }
         partial = self._checkpoint.with_name(self._checkpoint.name + ".partial")
         torch.save(state, partial)
@@ -125,25 +136,20 @@ class Trainer:
             state = torch.load(checkpoint, map_location=self._device, weights_only=True)
         except Exception as error:  # A damaged file raises nearly anything.
             raise InputError(f"cannot resume from {checkpoint}: {one_line(error)}") from error
-        if state.get("recipe") != self._recipe:
-            raise InputError(f"{checkpoint} is from another recipe; remove it, or choose another --out")
-        self.step, self.seconds, (self._averaged, self._average) = (state["step"], state["seconds"], state["average"])
-        self._network.load_state_dict(state["network"])
+        if state.get("recipe") != self._recipe or "counts" not in state:
+            raise InputError(f"{checkpoint} is from another recipe or release; remove it, or choose another --out")
+        self.step, self.skipped, self.seconds = state["counts"]
+        self._objective.load_state_dict(state["objective"])
+        self._average.load_state_dict(state["average"])
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         if not self._rank:
             print(f"Resuming at step {self.step}", flush=True)
 
 
-def _share_gradients(weights: list[nn.Parameter]) -> None:
-    flat = torch.cat(
-        [(torch.zeros_like(weight) if weight.grad is None else weight.grad).flatten() for weight in weights]
-    )
-    distributed.all_reduce(flat)
-    for weight, gradient in zip(
-        weights, (flat / distributed.get_world_size()).split([weight.numel() for weight in weights]), strict=True
-    ):
-        weight.grad = torch.empty_like(weight).copy_(gradient.view(weight.shape))
+def _running_mean(mean: Tensor, value: Tensor, count: Tensor | int) -> Tensor:
+    """Buffers that hold indices or masks are copied."""
+    return mean + (value - mean) / (count + 1) if value.is_floating_point() else value
 
 
 def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:

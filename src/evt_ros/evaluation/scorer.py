@@ -11,8 +11,8 @@ from evstream.samples import Annotation
 from evt_ros.evaluation.label_files import Interval, tidy_label
 from evt_ros.evaluation.scores import Detection, GestureLog, GestureTally, Mistake
 from evt_ros.evaluation.truth import filed_intervals
+from evt_ros.inference.gesture_model import GestureModel
 from evt_ros.labels import NONE
-from evt_ros.model import GestureModel
 from evt_ros.output.messages import STARTED
 from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_SCORES, TRUE_GESTURES
 from evt_ros.recogniser import WindowResult
@@ -57,18 +57,18 @@ class GestureScorer(Scorer[GestureFindings]):
             self._intervals[index] = self._intervals[index]._replace(end=truth.t)
 
     def result(self, result: WindowResult) -> None:
-        findings, tokens = self._findings, len(result.window.tokens)
+        findings, tokens = self._findings, result.tokens
         findings.windows += 1
         findings.active_windows += tokens > 0
         findings.tokens += tokens
-        self._log.scores(result.window.end, self._labels, result.scores)
+        self._log.scores(result.end, self._labels, result.scores)
         for gesture in result.changes:
-            self._log.change(gesture.t, gesture.label, gesture.started, gesture.score)
+            self._log.change(gesture.t, gesture.id, gesture.label, gesture.started, gesture.score)
 
     def message(self, published: Annotation) -> None:
         message = published.message
         if published.topic == GESTURE_EVENTS:
-            self._log.change(published.t, message.label, message.state == STARTED, message.score)
+            self._log.change(published.t, message.id, message.label, message.state == STARTED, message.score)
         elif published.topic == GESTURE_SCORES:
             labels, scores = [own.class_id for own in message.results], [own.score for own in message.results]
             self._log.scores(published.t, labels, np.array(scores))

@@ -73,14 +73,16 @@ class GestureLog:
 
     def __init__(self) -> None:
         self.detections: list[Detection] = []
+        self._open: dict[int, int] = {}  # From a gesture's id to its detection's index.
         self._labels: list[str] = []
         self._times, self._scores = array("q"), bytearray()
 
-    def change(self, t: int, label: str, started: bool, score: float) -> None:
+    def change(self, t: int, id: int, label: str, started: bool, score: float) -> None:
         if started:
+            self._open[id] = len(self.detections)
             self.detections.append(Detection(label, t, t, score))
-        elif self.detections:
-            self.detections[-1] = self.detections[-1]._replace(end=t)
+        elif (index := self._open.pop(id, None)) is not None:
+            self.detections[index] = self.detections[index]._replace(end=t)
 
     def scores(self, t: int, labels: list[str], scores: np.ndarray) -> None:
         self._labels = self._labels or labels
@@ -100,7 +102,8 @@ class GestureLog:
             inside = [
                 self.detections[index].label
                 for index in near
-                if index == hit or truth.start <= starts[index] <= truth.end
+                if index == hit
+                or (truth.start <= starts[index] <= truth.end and not self._is_anothers(index, truth, intervals))
             ]
             tally.confusion[truth.label, inside[0] if inside else NONE] += 1
             tally.clips.update(
@@ -125,6 +128,11 @@ class GestureLog:
                 kind = "false" if label == NONE else "repeated" if label == detection.label else "wrong"
                 mistakes.append(Mistake(kind, detection.start, label, detection.label, detection.score))
         return tally, mistakes
+
+    def _is_anothers(self, index: int, truth: Interval, intervals: list[Interval]) -> bool:
+        """Whether a detection is right for someone else, who gestures at the same time."""
+        label, start = self.detections[index][:2]
+        return any(own is not truth and own.label == label and own.start <= start <= own.end for own in intervals)
 
     def _top_label(self, truth: Interval, may_be_none: bool) -> str:
         """The best label over a whole clip. As in the paper, `none` competes only where it is a class."""

@@ -7,7 +7,7 @@ from evstream.errors import InputError
 
 @dataclass(frozen=True)
 class Shape:
-    """Defaults are the shipped sizes."""
+    """Defaults are those of a small network that reads patch tokens."""
 
     architecture: str = "evt"  # or evt_plus, which is only imported
     width: int = 96
@@ -26,4 +26,27 @@ class Shape:
             min(self.width, self.token_width, self.position_bands, self.latents, self.heads) < 1
             or self.width % self.heads
         ):
+            raise InputError("a network's sizes must be positive, and its heads must divide its width")
+
+
+# A pose: the logit of being a person, the log of a metre's length, and x and y of the neck, the left wrist and the
+# right one. Lengths are in radii of the region's view, and positions from its centre.
+IS_PERSON, LOG_METRE, LANDMARKS, POSE_SIZE = 0, 1, slice(2, 8), 8
+REGIONS = "evt_regions"
+
+
+@dataclass(frozen=True)
+class RegionShape:
+    """Of the network that reads regions' crops. Defaults are the shipped sizes."""
+
+    architecture: str = REGIONS
+    patch_width: int = 48
+    width: int = 64
+    mixing_blocks: int = 2
+    latents: int = 6
+    heads: int = 4
+    memory: int = 224
+
+    def __post_init__(self) -> None:
+        if min(self.patch_width, self.width, self.latents, self.heads, self.memory) < 1 or self.width % self.heads:
             raise InputError("a network's sizes must be positive, and its heads must divide its width")

@@ -8,7 +8,7 @@ from evstream.events import Events
 from evstream.messages.common import Fields, Topic
 from evstream.picture import event_picture
 from evstream.results import Output, Row
-from evt_ros.output.messages import result_messages, result_time
+from evt_ros.output.messages import result_messages, result_time, whole_pixels
 from evt_ros.output.overlay import draw_gesture
 from evt_ros.output.topics import GESTURE_LABEL
 from evt_ros.recogniser import Recogniser, WindowResult
@@ -25,7 +25,13 @@ class GestureOutput(Output[Recogniser, WindowResult]):
     def rows(self, result: WindowResult) -> Iterator[Row]:
         for gesture in result.changes:
             state = "started" if gesture.started else "ended"
-            yield Row("gesture", gesture.t, {"state": state, "label": gesture.label, "score": round(gesture.score, 3)})
+            fields = {
+                "state": state,
+                "label": gesture.label,
+                "score": round(gesture.score, 3),
+                "person": gesture.person,
+            }
+            yield Row("gesture", gesture.t, fields | {"region": whole_pixels(gesture.box, self.algorithm.size)})
 
     def messages(
         self, result: WindowResult, to_stamp: Callable[[int], int], frame: str

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evstream.simulation.rng import Rng
-from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arm, Arms, Mover, unit, vectors
+from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arm, Arms, unit
+from evt_ros.simulation.trunk import Trunk
 
 
 class Surface(NamedTuple):
@@ -28,63 +29,55 @@ class Limb(NamedTuple):
 
 class Body:
     def __init__(self, rng: Rng) -> None:
-        self._girth = rng.between(0.8, 1.3)
-        self._hand = rng.between(0.9, 1.3)
+        self._girth = rng.between(0.8, 1.3) if rng.happens(0.7) else rng.between(1.2, 1.6)
+        self._hand = rng.between(0.8, 1.3)
         self._spread = rng.between(0.02, 0.3)
         shading = rng.between(0.05, 0.6)
 
         def cloth(brightness: float) -> Surface:
-            return Surface(brightness, rng.log_between(0.02, 0.45), rng.log_between(0.7, 3), shading)
+            return Surface(brightness, rng.log_between(0.015, 0.45), rng.log_between(0.7, 3), shading)
 
         self._skin = Surface(rng.sign() * rng.between(0.45, 1.5), rng.between(0.02, 0.15), 3, shading)
         self._shirt = cloth(rng.between(-1.5, 1.0) if rng.happens(0.6) else rng.around(0.15, 0.25))
+        if rng.happens(0.25):  # Against the light, or before a bright wall: little more than a silhouette.
+            self._shirt = cloth(-rng.between(0.8, 2.6))
+            self._skin = self._skin._replace(brightness=self._shirt.brightness * rng.between(0.35, 1.1))
+        elif rng.happens(0.2):  # Clothes that are about as bright as the wall, so that the hands stand out.
+            self._shirt = Surface(rng.around(0, 0.25), rng.log_between(0.02, 0.15), 2, shading / 2)
+            self._skin = self._skin._replace(pattern=rng.between(0.1, 0.4))
         self._trousers, self._hair = (
-            cloth(rng.between(-1.6, 0.4)),
+            cloth(rng.one_of([rng.between(-1.8, 0.4), self._shirt.brightness])),
             cloth(self._skin.brightness - rng.between(0, 1.4)),
         )
         # A hand is nearer to the lamp than its forearm, and often far more visible.
-        self._forearm = self._skin._replace(brightness=self._skin.brightness * rng.one_of([1, rng.between(0.3, 1)]))
+        self._forearm = self._skin._replace(brightness=self._skin.brightness * rng.one_of([1, rng.between(0.15, 1)]))
         self._sleeves = rng.one_of(["long", "short", "none"], [0.5, 0.42, 0.08])
 
-    def limbs(self, arms: Arms, mover: Mover, stride: np.ndarray | None) -> tuple[list[Limb], np.ndarray]:
+    def limbs(self, arms: Arms, trunk: Trunk) -> tuple[list[Limb], np.ndarray]:
         """The limbs, and the landmarks over time: the neck and both wrists."""
-        rng, girth = mover.rng, self._girth
-        left, right = arms[0].wrist, arms[1].wrist * (-1, 1, 1)
-        # The trunk answers the arms, which is often all that shows of it.
-        neck = (left - left.mean(0) + right - right.mean(0)) * rng.sign() * rng.log_between(0.015, 0.07)
-        neck = neck + mover.wander(rng.between(0.2, 0.7)) * (1, 0.3, 1) * rng.log_between(0.002, 0.018)
-        hips = neck * 0.4 + (0, -0.52, 0)
-        head = neck * 1.2 + mover.wander(1.0) * rng.log_between(0.002, 0.01)
-        face = self._skin._replace(pattern=0.3)
+        girth, face = self._girth, self._skin._replace(pattern=0.3)
+        head, ahead = trunk.head - trunk.neck, trunk.axes[:, 2] * 0.03
         limbs = [
-            Limb(neck + (0, 0, -0.02), head + (0, 0.1, -0.02), 0.05, 0.048, self._skin),
-            Limb(head + (0, 0.19, 0), head + (0, 0.2, 0), 0.085, 0.085, self._hair),
-            Limb(head + (0, 0.11, 0.03), head + (0, 0.165, 0.03), 0.058, 0.073, face),
+            Limb(trunk.neck - ahead, trunk.neck + 0.5 * head - ahead, 0.05, 0.048, self._skin),
+            Limb(trunk.neck + 0.95 * head, trunk.head, 0.085, 0.085, self._hair),
+            Limb(trunk.neck + 0.55 * head + ahead, trunk.neck + 0.82 * head + ahead, 0.058, 0.073, face),
         ]
         wrists = []
-        for side, arm in zip((1, -1), arms, strict=True):
+        for side, arm, (hip, knee, foot) in zip((1, -1), arms, trunk.legs, strict=True):
             flip = np.array([side, 1, 1])
-            limbs.append(
-                Limb(
-                    neck + flip * (0.06, -0.11, -0.03),
-                    hips + flip * (0.05, 0, -0.03),
-                    0.115 * girth,
-                    0.105 * girth,
-                    self._shirt,
-                )
-            )
-            step = np.zeros(len(neck)) if stride is None else side * 0.4 * np.sin(stride)
-            hip = hips + flip * (0.085, -0.05, -0.05)
-            knee = hip + 0.43 * vectors(0, -np.cos(step), np.sin(step))
-            foot = knee + 0.43 * unit(vectors(0, -1, step - np.abs(step) * 0.6))
+            waist = 0.7 * hip + 0.3 * trunk.placed(flip * (-0.03, -0.4, 0.02))
             limbs += [
-                Limb(hip, knee, 0.08 * girth, 0.06, self._trousers),
-                Limb(knee, foot, 0.06, 0.045, self._trousers),
+                Limb(trunk.placed(flip * (0.06, -0.11, -0.03)), waist, 0.115 * girth, 0.105 * girth, self._shirt),
+                Limb(hip, knee, 0.08 * girth, 0.06 * girth, self._trousers),
+                Limb(knee, foot, 0.06 * girth, 0.045, self._trousers),
             ]
-            own = [limb._replace(start=limb.start * flip + neck, end=limb.end * flip + neck) for limb in self._arm(arm)]
+            own = [
+                limb._replace(start=trunk.placed(limb.start * flip), end=trunk.placed(limb.end * flip))
+                for limb in self._arm(arm)
+            ]
             limbs += own
             wrists.append(own[1].end)
-        return limbs, np.stack([neck, *wrists], 1)
+        return limbs, np.stack([trunk.neck, *wrists], 1)
 
     def _arm(self, arm: Arm) -> list[Limb]:
         shoulder = SHOULDER + (arm.wrist - SHOULDER + (0, 0.5, 0)) * (0.03, 0.05, 0.05)

@@ -6,41 +6,55 @@ from functools import partial
 
 import numpy as np
 
-from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arms, Mover, unit, vectors
+from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arm, Arms, Mover, unit, vectors
 
 
 def wave(mover: Mover, left: bool) -> Arms:
     rng = mover.rng
-    lift = rng.between(0.25, 1.5) if rng.happens(0.88) else rng.between(1.5, 2.4)
-    forwards = rng.between(0.05, 1.15)
-    phase = mover.phase(1.1, 3.2)
-    from_wrist = rng.happens(0.3)
-    reach = rng.between(0.05, 0.25) if from_wrist else rng.between(0.15, 0.7)
+    joint = rng.one_of(["wrist", "elbow", "wide", "shoulder"], [0.22, 0.36, 0.3, 0.12])
+    if joint == "shoulder":
+        return mover.one_armed(_whole_arm_wave(mover), left)
+    from_wrist, is_wide = joint == "wrist", joint == "wide"
+    lift = rng.between(0.9, 2.0) if is_wide or rng.happens(0.15) else rng.between(0.25, 1.5)
+    forwards = rng.between(0.05, 1.3)
+    phase = mover.phase(0.9, 2.4) if is_wide else mover.phase(1.1, 3.2)
+    reach = rng.between(*{"wrist": (0.05, 0.25), "elbow": (0.15, 0.65), "wide": (0.45, 1.15)}[joint])
     swing = mover.varied(reach) * np.sin(phase)
     upper = vectors(math.sin(lift) * math.cos(forwards), -math.cos(lift), math.sin(lift) * math.sin(forwards))
-    follows = rng.between(0.2, 0.7) if lift > 1.5 else rng.between(-0.3, 0.35)
-    elbow = SHOULDER + UPPER_ARM * unit(upper + vectors(swing * follows, 0, 0))
-    lean = rng.between(-0.25, 0.35) + swing
+    follows = rng.between(0.2, 0.7) if lift > 1.5 else rng.between(-0.45, 0.4)
+    elbow = SHOULDER + UPPER_ARM * unit(upper + vectors(swing * follows, swing * rng.around(0, 0.15), 0))
+    lean = rng.between(-0.7 if is_wide else -0.3, 0.35) + swing  # Leaning inwards, the hand crosses the face.
     wrist = elbow + FOREARM * unit(vectors(np.sin(lean), np.cos(lean), rng.between(0, 1)))
     flap = (rng.between(0.5, 1.2) if from_wrist else rng.between(0, 0.7)) * np.sin(phase - rng.between(0, 1.1))
     bend = vectors(flap, 0, rng.between(-0.5, 1.2))
-    return mover.one_armed(mover.arm(wrist, elbow, bend, (-1, 0, rng.around(-0.1, 0.4)), rng.between(0.65, 1)), left)
+    return mover.one_armed(mover.arm(wrist, elbow, bend, (-1, 0, rng.around(-0.1, 0.4)), rng.between(0.5, 1)), left)
+
+
+def _whole_arm_wave(mover: Mover) -> Arm:
+    rng, phase = mover.rng, mover.phase(0.55, 1.6)
+    reach = rng.between(0.3, 0.85)
+    lean, bent = rng.between(0.1, 0.45) + reach * 0.7 + mover.varied(reach) * np.sin(phase), rng.between(0, 0.9)
+    ahead = rng.between(0.05, 0.5)
+    elbow = SHOULDER + UPPER_ARM * unit(vectors(np.sin(lean), np.cos(lean), ahead))
+    lean = lean - bent + rng.between(0, 0.6) * bent * (1 + np.sin(phase - 0.4))
+    wrist = elbow + FOREARM * unit(vectors(np.sin(lean), np.cos(lean), ahead))
+    return mover.arm(wrist, elbow + (0.1, -0.05, 0), thumb=(-1, 0, 0), openness=rng.between(0.6, 1))
 
 
 def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
     rng = mover.rng
     radius = rng.between(0.15, 0.44)
-    phase = mover.phase(0.6, 1.5 if radius > 0.28 else 2.1)
+    phase = mover.phase(0.55, 1.5 if radius > 0.28 else 2.1)
     # Seen by its owner, a clockwise left hand moves inwards at the top.
     outwards = np.sin(phase) * (-1 if clockwise == left else 1)
-    centre = mover.spot((0.1, 0.36), (-0.22, 0.08), (0, 0))
-    x = centre[0] + mover.varied(radius * rng.between(0.75, 1.1), 0.08) * outwards
+    centre = mover.spot((0.04, 0.38), (-0.22, 0.14), (0, 0))
+    x = centre[0] + mover.varied(radius * rng.between(0.7, 1.25), 0.08) * outwards
     y = centre[1] + mover.varied(radius, 0.08) * np.cos(phase)
     extent = rng.between(0.38, 0.55)
     z = np.sqrt((extent**2 - (x - SHOULDER[0]) ** 2 - (y - SHOULDER[1]) ** 2).clip(0.03))
     wrist = vectors(x, y, z + rng.around(0, 0.15) * (x - centre[0]))
     elbow = mover.spot((0.1, 0.42), (-0.45, -0.2), (0, 0.2)) + (wrist - centre) * rng.between(0, 0.4)
-    if rng.happens(0.45):
+    if rng.happens(0.35):
         # From the elbow, which stays near the ribs and points the forearm at the camera.
         upper = unit(
             vectors(
@@ -60,18 +74,22 @@ def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
 
 def clap(mover: Mover) -> Arms:
     rng = mover.rng
-    phase = mover.phase(1.4, 4.2)
-    apart = np.abs(np.sin(phase / 2)) ** rng.between(1, 2) * mover.varied(rng.log_between(0.06, 0.27))
-    centre = mover.spot((-0.05, 0.05), (-0.32, -0.03), (0.2, 0.36))
-    tilt = rng.around(0, 0.15) if rng.happens(0.7) else rng.between(-1.1, 1.1)
-    uneven = rng.around(0, 0.15) if rng.happens(0.7) else rng.between(-0.9, 0.9)
+    is_wide = rng.happens(0.3)
+    phase = mover.phase(0.6, 2.0) if is_wide else mover.phase(1.4, 4.2)
+    width = rng.between(0.28, 0.68) if is_wide else rng.log_between(0.06, 0.3)
+    apart = np.abs(np.sin(phase / 2)) ** rng.between(1, 2) * mover.varied(width)
+    centre = mover.spot((-0.05, 0.05), (-0.32, 0.1), (0.2, 0.48))
+    tilt = rng.around(0, 0.1) if is_wide or rng.happens(0.7) else rng.between(-1.1, 1.1)
+    uneven = rng.around(0, 0.1) if is_wide or rng.happens(0.7) else rng.between(-0.9, 0.9)
+    # Arms that open wide swing back round the shoulders, and often down.
+    arc = vectors(0, -rng.between(-0.1, 0.8) * apart**2, -centre[2] * (apart / 0.75) ** 2) if is_wide else 0
     upright = rng.between(0, 1.2)
     arms = []
     for side in (1, -1):
         axis = np.array([math.cos(tilt), side * math.sin(tilt), 0])
         own = apart * (1 + side * uneven)
-        wrist = centre * (side, 1, 1) + axis * (0.035 + own)[:, None]
-        bend = vectors(0.25 + own * rng.between(0, 3), upright, 0.2)
+        wrist = centre * (side, 1, 1) + axis * (0.035 + own)[:, None] + arc
+        bend = vectors(0.25 + own.clip(max=0.25) * rng.between(0, 3), upright * (1 - own), 0.2)
         arms.append(mover.arm(wrist, None, bend, (0, 0.6, -1), rng.between(0.7, 1), 0.005))
     return arms[0], arms[1]
 

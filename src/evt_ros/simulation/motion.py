@@ -28,9 +28,12 @@ class Arm:
     thumb: np.ndarray  # The side of the hand that the thumb is on.
     openness: np.ndarray
 
-    def blended(self, other: Arm, share: np.ndarray) -> Arm:
+    def blended(self, other: Arm, share: np.ndarray, bulge: Vector = (0, 0, 0)) -> Arm:
+        """On its way the wrist swings out by `bulge` times the way's length."""
         pairs = ((getattr(self, part.name), getattr(other, part.name)) for part in fields(self))
-        return Arm(*(own + (theirs - own) * share[:, None] for own, theirs in pairs))
+        arm = Arm(*(own + (theirs - own) * share[:, None] for own, theirs in pairs))
+        arm.wrist += (4 * share * (1 - share) * np.linalg.norm(other.wrist - self.wrist, axis=1))[:, None] * bulge
+        return arm
 
 
 Arms = tuple[Arm, Arm]  # Left, right.
@@ -55,6 +58,7 @@ class Mover:
 
     def __init__(self, t: np.ndarray, rng: Rng) -> None:
         self.t, self.rng = t, rng
+        self.period = 1.0  # Of the latest `phase`, in seconds.
 
     def wander(self, hertz: float, axes: int = 3) -> np.ndarray:
         """Smooth noise of deviation 1."""
@@ -70,7 +74,8 @@ class Mover:
     def phase(self, slowest: float, fastest: float) -> np.ndarray:
         """The angle of a repeated movement that is neither even nor steady."""
         rng = self.rng
-        hertz = self.varied(rng.log_between(slowest, fastest), 0.07)
+        self.period = 1 / rng.log_between(slowest, fastest)
+        hertz = self.varied(1 / self.period, 0.07)
         angle = math.tau * np.cumsum(hertz * np.gradient(self.t)) + rng.between(0, math.tau)
         return angle + rng.between(0, 0.3) * np.sin(angle + rng.between(0, math.tau))
 
@@ -101,7 +106,7 @@ class Mover:
             if hanging
             else self.spot((0, 0.22), (-0.5, -0.35), (0.1, 0.3))
         )
-        return self.arm(wrist, (0.27, -0.3, -0.2), thumb=(-0.3, 0, 1), drift=self.rng.log_between(0.0005, 0.006))
+        return self.arm(wrist, (0.27, -0.3, -0.2), thumb=(-0.3, 0, 1), drift=self.rng.log_between(0.0001, 0.005))
 
     def one_armed(self, arm: Arm, left: bool) -> Arms:
         return (arm, self.resting_arm()) if left else (self.resting_arm(), arm)

@@ -51,6 +51,11 @@ def strokes(limbs: list[Limb], framing: Framing) -> np.ndarray:
     return rows
 
 
+def lit_from_the_camera(rows: np.ndarray, gain: float) -> None:
+    """What comes nearer to a lamp gets brighter, by `gain` a metre."""
+    rows[..., BRIGHTNESS] += gain * (rows[:, :1, _DEPTH] - rows[..., _DEPTH])
+
+
 def shadow(rows: np.ndarray, offset: tuple[float, float], darkness: float) -> np.ndarray:
     """The shadow of the larger strokes on the wall behind."""
     cast = rows[:, rows[0, :, 4] > 0.18 * rows[0, :, 4].max()].copy()

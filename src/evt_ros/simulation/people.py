@@ -1,67 +1,50 @@
-"""A person who acts out a script in front of a simulated event camera."""
+"""A person who acts out a script, or a captured take, in front of a still event camera."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
-from evstream.events import Events, Size
+from evstream.events import Size
 from evstream.simulation.rng import Rng
-from evstream.simulation.sensor import Pixels, Sensor
 from evt_ros.labels import NONE
 from evt_ros.simulation import everyday
-from evt_ros.simulation.body import Body
+from evt_ros.simulation.body import Body, Limb
+from evt_ros.simulation.bvh import Capture
+from evt_ros.simulation.captures import Motions, fitted
+from evt_ros.simulation.clip import Act, Clip, filmed_strokes, mover_for, random_background
 from evt_ros.simulation.gestures import PERFORMANCES
 from evt_ros.simulation.motion import Arms, Mover, eased
-from evt_ros.simulation.painter import Framing, paint, shadow, strokes
+from evt_ros.simulation.painter import Framing, lit_from_the_camera, shadow, strokes
+from evt_ros.simulation.trunk import upright_trunk
 
-FRAME_US = 6_000
-_CHUNK = 16
-
-
-class Act(NamedTuple):
-    """From `start` on, in seconds. The arms take `lead` seconds before it to get there."""
-
-    label: str
-    start: float
-    lead: float = 0.45
-    perform: Callable[[Mover], Arms] | None = None
-
-
-@dataclass(frozen=True)
-class Clip:
-    events: Events
-    size: Size
-    duration: int
-    script: Sequence[Act]
-    landmarks: np.ndarray  # Per frame, the pixels of the neck, the left wrist and the right one.
-
-    def gestures(self) -> list[tuple[str, float, float]]:
-        """Each gesture's label, start and end in seconds."""
-        ends = [act.start - act.lead for act in self.script[1:]] + [self.duration / 1e6]
-        return [
-            (act.label, max(act.start, 0), end) for act, end in zip(self.script, ends, strict=True) if act.label != NONE
-        ]
-
-
-def mover_for(seconds: float, rng: Rng) -> Mover:
-    return Mover(np.arange(0, seconds * 1e6 + 1, FRAME_US) / 1e6, rng)
+# Pictures' shorter sides per metre, with how often each is drawn.
+SHOTS = {"far": ((0.2, 0.45), 0.4), "middle": ((0.42, 0.9), 0.53), "close": ((0.9, 2.5), 0.07)}
+HAND_SHOT, _HAND_SCALES = "hand", (2.0, 3.2)  # A waving hand fills half the picture, and may swing out of it.
 
 
 def acted(script: Sequence[Act], mover: Mover) -> Arms:
+    rng = mover.rng
+
     def arms_of(act: Act) -> Arms:
         if act.perform:
             return act.perform(mover)
-        return (mover.rng.one_of(everyday.ACTIVITIES) if act.label == NONE else PERFORMANCES[act.label])(mover)
+        return (rng.one_of(everyday.ACTIVITIES) if act.label == NONE else PERFORMANCES[act.label])(mover)
 
     left, right = arms_of(script[0])
     for act in script[1:]:
         share, (next_left, next_right) = eased(1 + (mover.t - act.start) / act.lead), arms_of(act)
-        left, right = left.blended(next_left, share), right.blended(next_right, share)
+        outwards = rng.between(0, 1) ** 2  # Some raise an arm before the chest, some round the side.
+        bulge = 0.55 * outwards, 0, 0.3 * (1 - outwards)
+        left, right = left.blended(next_left, share, bulge), right.blended(next_right, share, bulge)
     return left, right
+
+
+def posed(script: Sequence[Act], mover: Mover, motions: Motions | None = None) -> tuple[list[Limb], np.ndarray]:
+    """A random body's limbs and landmarks. Given `motions`, its trunk is often a captured one."""
+    arms = acted(script, mover)
+    captured = motions.calm_trunk(mover) if motions and mover.rng.happens(0.4) else None
+    return Body(mover.rng).limbs(arms, captured or upright_trunk(arms, mover))
 
 
 def still_framing(
@@ -71,75 +54,66 @@ def still_framing(
     return Framing(np.tile(neck, (count, 1)), np.full(count, pixels_per_metre), distance, **angles)
 
 
-def painted(rows: np.ndarray, background: np.ndarray, shifts: np.ndarray | None = None) -> Iterator[np.ndarray]:
-    """Chunks of frames. `shifts` moves the background, as a moving camera does."""
-    for first in range(0, len(rows), _CHUNK):
-        behind = background
-        if shifts is not None:
-            moves = [np.array([[1, 0, x], [0, 1, y]]) for x, y in shifts[first : first + _CHUNK]]
-            behind = np.stack(
-                [
-                    cv2.warpAffine(background, move, background.shape[::-1], borderMode=cv2.BORDER_REFLECT)
-                    for move in moves
-                ]
-            )
-        yield paint(behind, rows[first : first + _CHUNK])
-
-
-def filmed(chunks: Iterator[np.ndarray], pixels: Pixels, rng: Rng) -> Events:
-    first = next(chunks)
-    sensor = Sensor(pixels, first[0], FRAME_US, rng)
-    return Events.join([sensor.watch(first[1:]), *map(sensor.watch, chunks)])
-
-
 def random_clip(
-    script: Sequence[Act], seconds: float, rng: Rng, size: Size = Size(128, 128), like_dvs128: bool = False
+    script: Sequence[Act],
+    seconds: float,
+    rng: Rng,
+    size: Size = Size(128, 128),
+    like_dvs128: bool = False,
+    motions: Motions | None = None,
+    shot: str = "",
 ) -> Clip:
     """A random person, place and sensor, without noise. `like_dvs128` frames as that data set does."""
     mover = mover_for(seconds, rng)
-    limbs, landmarks = Body(rng).limbs(acted(script, mover), mover, None)
-    framing = _dvs128_framing(mover, size) if like_dvs128 else _random_framing(mover, size, landmarks)
-    rows = strokes(limbs, framing)
+    limbs, landmarks = posed(script, mover, motions)
+    framing = _dvs128_framing(mover, size) if like_dvs128 else random_framing(mover, size, landmarks, shot)
+    return _clip(limbs, landmarks, framing, script, mover, size)
+
+
+def captured_clip(capture: Capture, start: float, seconds: float, rng: Rng, size: Size = Size(128, 128)) -> Clip:
+    """No gesture: part of a take, from any side, but mostly from the front."""
+    mover = mover_for(seconds, rng)
+    trunk, arms = fitted(capture, start + mover.t, rng)
+    limbs, landmarks = Body(rng).limbs(arms, trunk)
+    scale = rng.log_between(0.2, 0.8)
+    neck = rng.between(0.35, 0.65) * size.width, rng.between(0.15, 0.25 + 0.35 * scale) * size.height
+    turn = rng.around(0, 0.35) if rng.happens(0.65) else rng.between(-math.pi, math.pi)
+    distance = rng.between(1.3, 3.5) + float(np.linalg.norm(trunk.neck, axis=1).max())
+    framing = still_framing(mover, neck, scale * min(size), distance, turn=turn, tilt=rng.around(0, 0.15))
+    return _clip(limbs, landmarks, framing, [Act(NONE, 0)], mover, size)
+
+
+def walking_clip(seconds: float, rng: Rng, size: Size = Size(128, 128)) -> Clip:
+    """No gesture: someone walks by or comes closer."""
+    mover = mover_for(seconds, rng)
+    stride = mover.phase(0.7, 1.3)
+    arms = everyday.swing(mover, stride)
+    limbs, landmarks = Body(rng).limbs(arms, upright_trunk(arms, mover, stride))
+    scale, distance = rng.log_between(0.2, 0.8) * min(size), rng.between(1.5, 4)
+    turn = rng.sign() * rng.around(math.pi / 2, 0.3) if rng.happens(0.7) else rng.between(-math.pi, math.pi)
+    walked = (mover.t - seconds / 2) * rng.between(0.3, 1.5)
+    scales = scale * distance / (distance - walked * math.cos(turn)).clip(0.9)
+    neck = np.stack([walked * math.sin(turn), 0.015 * np.sin(2 * stride)], 1) * scales[:, None]
+    neck += rng.between(0.3, 0.7) * size.width, rng.between(0.15, 0.5) * size.height
+    return _clip(limbs, landmarks, Framing(neck, scales, distance, turn), [Act(NONE, 0)], mover, size)
+
+
+def _clip(
+    limbs: list[Limb], landmarks: np.ndarray, framing: Framing, script: Sequence[Act], mover: Mover, size: Size
+) -> Clip:
+    rng, rows, scale = mover.rng, strokes(limbs, framing), float(framing.pixels_per_metre.mean())
+    if rng.happens(0.4):
+        lit_from_the_camera(rows, rng.between(0.3, 2.5))
+    if rng.happens(0.35):  # Loose clothes and hair never keep quite still.
+        flutter = mover.wander(rng.log_between(1.5, 10), 4 * len(limbs)).reshape(len(rows), -1, 4)
+        rows[..., :4] += flutter * np.minimum(rows[..., 4:5], 0.06 * scale) * rng.log_between(0.01, 0.08)
     if rng.happens(0.2):
-        scale = framing.pixels_per_metre[0]
         cast = shadow(rows, (rng.around(0, 0.3) * scale, rng.between(0, 0.25) * scale), rng.between(0.05, 0.3))
         rows = np.concatenate([rows, cast], 1)
-    events = filmed(painted(rows, _background(size, rng)), Pixels.random(rng), rng)
-    return Clip(events, size, round(seconds * 1e6), script, framing.project(landmarks)[0])
-
-
-def passing_clip(seconds: float, rng: Rng, size: Size = Size(128, 128)) -> Clip:
-    """No gesture: someone walks by or comes closer, the camera moves, or a lamp is switched."""
-    mover = mover_for(seconds, rng)
-    t, script = mover.t, [Act(NONE, 0)]
-    cause = rng.one_of(["walking", "camera", "lamp"], [0.55, 0.35, 0.1])
-    stride = mover.phase(0.7, 1.2) if cause == "walking" else None
-    limbs, landmarks = Body(rng).limbs(
-        acted(script, mover) if stride is None else everyday.swing(mover, stride), mover, stride
-    )
-    scale, distance = rng.log_between(0.2, 0.8) * min(size), rng.between(1.5, 4)
-    neck = np.zeros((len(t), 2)) + (rng.between(0.3, 0.7) * size.width, rng.between(0.15, 0.5) * size.height)
-    scales, shifts, turn = np.full(len(t), scale), None, rng.around(0, 0.4)
-    if stride is not None:
-        turn, walked = rng.between(-math.pi, math.pi), (t - seconds / 2) * rng.between(0.2, 1.2)
-        scales = scale * distance / (distance - walked * math.cos(turn)).clip(0.7)
-        neck += np.stack([walked * math.sin(turn), 0.015 * np.sin(2 * stride)], 1) * scales[:, None]
-    elif cause == "camera":
-        shifts = mover.wander(rng.log_between(0.3, 5), 2) * rng.log_between(0.3, 6)
-        shifts += (t[:, None] - seconds / 2) * rng.arrays.normal(0, rng.log_between(2, 60), 2)
-        neck += shifts + size.width * 9 * rng.happens(0.4)
-    framing = Framing(neck, scales, distance, turn)
-    chunks = painted(strokes(limbs, framing), _background(size, rng, busy=cause == "camera"), shifts)
-    if cause == "lamp":
-        chunks = _lit(chunks, np.tanh(mover.wander(rng.between(0.3, 3), 1) * 8), _background(size, rng, busy=True))
-    return Clip(
-        filmed(chunks, Pixels.random(rng), rng), size, round(seconds * 1e6), script, framing.project(landmarks)[0]
-    )
-
-
-def _lit(chunks: Iterator[np.ndarray], power: np.ndarray, lit: np.ndarray) -> Iterator[np.ndarray]:
-    for index, chunk in enumerate(chunks):
-        yield chunk + power[index * _CHUNK :][: len(chunk), None].astype(np.float32) * lit.clip(0)
+    events, pixels = filmed_strokes(rows, random_background(size, rng), rng), framing.project(landmarks)[0]
+    if rng.happens(0.12):  # Behind a table.
+        events = events.where(events.y < pixels[:, 0, 1].mean() + rng.between(0.42, 0.7) * scale)
+    return Clip(events, size, round(mover.t[-1] * 1e6), script, pixels, scale)
 
 
 def _dvs128_framing(mover: Mover, size: Size) -> Framing:
@@ -150,32 +124,32 @@ def _dvs128_framing(mover: Mover, size: Size) -> Framing:
     )
 
 
-def _random_framing(mover: Mover, size: Size, landmarks: np.ndarray) -> Framing:
-    """Anywhere in the picture, from a third of its height to as close as the hands still fit."""
+def random_framing(mover: Mover, size: Size, landmarks: np.ndarray, shot: str = "") -> Framing:
+    """Anywhere that the moving hands fit, so that the place in the picture says nothing about the arm."""
     rng, shorter = mover.rng, min(size)
-    angles = {"turn": rng.around(0, 0.22), "tilt": rng.around(0, 0.13), "roll": rng.around(0, 0.06)}
-    distance = rng.log_between(0.95, 3.0)
+    shot = shot or rng.one_of(list(SHOTS), [share for _, share in SHOTS.values()])
+    angles = {"turn": rng.around(0, 0.27), "tilt": rng.around(0, 0.15), "roll": rng.around(0, 0.06)}
+    distance = rng.log_between(
+        *{
+            "far": (2, 5),
+            "middle": (1, 3),
+        }.get(shot, (0.8, 1.5))
+    )
+    distance += float(landmarks[:, 0, 2].max())
     wrists = still_framing(mover, (0, 0), 1, distance, **angles).project(landmarks)[0][:, 1:]
     travel = np.linalg.norm(np.diff(wrists, axis=0), axis=2).sum(0)
-    moving = wrists[:, travel > 0.2 * travel.max()].reshape(-1, 2)
+    moving = wrists[:, travel >= 0.35 * travel.max()].reshape(-1, 2)
     low: np.ndarray
-    low, high = moving.min(0) - (0.08, 0.18), moving.max(0) + (0.08, 0.05)
-    span = rng.one_of([(0.2, 0.42), (0.42, 0.85), (0.85, 2.8)], [0.25, 0.68, 0.07])
-    if span[0] < 0.85:  # Short of a close-up, people keep their head in the picture.
+    low, high = moving.min(0) - (0.08, 0.18), moving.max(0) + (0.08, 0.02)
+    if shot == HAND_SHOT:
+        scale = rng.between(*_HAND_SCALES) * shorter
+        neck = np.array(size) * rng.arrays.uniform(0.4, 0.6, 2) - (np.median(moving, 0) - (0, 0.06)) * scale
+        return still_framing(mover, tuple(neck), scale, distance, **angles)
+    if shot != "close" and rng.happens(0.8):  # Mostly people keep their head in the picture.
         low, high = np.minimum(low, (-0.12, -0.28)), np.maximum(high, (0.12, 0.1))
-    scale = min(rng.log_between(*span), 1.25 / (high - low).max()) * shorter
+    scale = min(rng.log_between(*SHOTS[shot][0]), 1.2 / (high - low).max()) * shorter
+    if shot == "far":
+        high = np.maximum(high, (-1, min(1.45, low[1] + size.height / scale)))
     slack = (np.array(size) - (high - low) * scale).clip(0)
     neck = np.array(size) / 2 - (low + high) / 2 * scale + slack * rng.arrays.uniform(-0.5, 0.5, 2)
-    if rng.happens(0.5) and scale < 0.85 * shorter:
-        neck = np.array([rng.around(0.5, 0.06), rng.between(0.3, 0.6)]) * size
     return still_framing(mover, tuple(neck), scale, distance, **angles)
-
-
-def _background(size: Size, rng: Rng, busy: bool = False) -> np.ndarray:
-    coarse = rng.arrays.normal(0, rng.log_between(0.02, 0.3), (5, 5)).astype(np.float32)
-    picture = cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)
-    for _ in range(rng.count(2, 25) if busy or rng.happens(0.45) else 0):
-        x, y = rng.count(0, size.width), rng.count(0, size.height)
-        across, down = (int(rng.log_between(0.02, 0.6) * side) for side in size)
-        picture[max(y - down, 0) : y, max(x - across, 0) : x] = rng.around(0, 0.5)
-    return cv2.GaussianBlur(picture, (3, 3), 0.6)

@@ -1,6 +1,6 @@
-"""Finds the moving person and cuts them out at one size and one event density.
+"""Cuts out the largest moving region, for patch models with `focus` set, such as those of release 0.1.
 
-This is what lets one model serve every sensor. Histograms are (channels, rows, columns), on a
+Histograms are (channels, rows, columns), on a
 grid of cells whose shorter side is about 128.
 """
 

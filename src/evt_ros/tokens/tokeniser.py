@@ -12,8 +12,8 @@ from numba import njit
 from evstream.errors import InputError
 from evstream.events import Events, Size
 from evt_ros.tokens.focus import CONTEXT_SIZE, TRAIL_SECONDS, Focus, Region
+from evt_ros.tokens.region_cropper import cell_size
 
-_FOCUS_CELLS = 128
 _FIRED = 0.45  # Events in a pixel. Cutting out spreads each event over four.
 _FAINTEST_TRAIL = 0.5
 _FORGET_AFTER_US = 280_000
@@ -21,7 +21,7 @@ _FORGET_AFTER_US = 280_000
 
 @dataclass(frozen=True)
 class TokenSettings:
-    """Defaults are the shipped model's. The paper's have `focus` off and `grid` the sensor's size."""
+    """Defaults are those of release 0.1's models. The paper's have `focus` off and `grid` the sensor's size."""
 
     window_us: int = 48_000
     growth_us: int = 48_000
@@ -65,11 +65,6 @@ class Window:
     forget: bool  # Nothing has moved for a while, so the memory starts afresh.
 
 
-def focus_cell(size: Size) -> int:
-    """How many pixels a cell of the focus's grid spans."""
-    return max(1, round(min(size) / _FOCUS_CELLS))
-
-
 class Tokeniser:
     """Takes events whose times never fall. Windows are counted from the first event."""
 
@@ -77,7 +72,7 @@ class Tokeniser:
         self._settings, self._size = settings, size
         grid = Size(*settings.grid)
         if settings.focus:
-            cell = focus_cell(size)
+            cell = cell_size(size)
             self._cell_size = (float(cell), float(cell))
             grid = Size(-(-size.width // cell), -(-size.height // cell))
         else:

@@ -35,6 +35,16 @@ class UprightView:
             events, x=self.size.width - 1 - x if self._flip_x else x, y=self.size.height - 1 - y if self._flip_y else y
         )
 
+    @property
+    def matrix(self) -> np.ndarray:
+        """Takes the sensor's pixels, as (x, y, 1), to the view's."""
+        matrix = np.array([[1.0, 0, -self._corner[0]], [0, 1, -self._corner[1]], [0, 0, 1]])
+        matrix = matrix[[1, 0, 2]] if self._swap else matrix
+        for axis, is_flipped in enumerate((self._flip_x, self._flip_y)):
+            if is_flipped:
+                matrix[axis] = self.size[axis] * matrix[2] - matrix[axis]
+        return matrix
+
     def on_sensor(self, box: Box) -> Box:
         left, top, width, height = box
         left = self.size.width - left - width if self._flip_x else left

@@ -1,4 +1,4 @@
-"""Runs the network over a batch of window sequences."""
+"""Batches of patch-token sequences for the paper's network, and its export."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from evstream.inference.model_file import ModelFile
 from evstream.training.export import flops, onnx_graph, parameter_count, quantised, weight_arrays
+from evstream.training.task import Batch
 from evt_ros.model import TASK
 from evt_ros.network.event_transformer import EventTransformer
 from evt_ros.network.shape import Shape
@@ -17,42 +18,37 @@ from evt_ros.tokens.recent_times import RecentTimesSettings
 from evt_ros.tokens.tokeniser import TokenSettings, Window
 
 
-def unrolled(network: EventTransformer, sequences: Sequence[Sequence[Window]], state: Tensor) -> Tensor:
-    """The memory after each window, as (step, sequence, latent, width).
-
-    Every window must have tokens. Past its sequence's end a memory stays as it is.
-    """
-    steps, batch, device = max(map(len, sequences)), len(sequences), state.device
+def token_batch(sequences: Sequence[Sequence[Window]]) -> Batch:
+    """Every window must have tokens. `slots` places each token in a padded (step, sequence, token) array."""
+    steps, batch = max(map(len, sequences)), len(sequences)
     places = np.array([step * batch + index for index, own in enumerate(sequences) for step in range(len(own))])
     windows = [window for own in sequences for window in own]
     counts = np.array([len(window.tokens) for window in windows])
     most = int(counts.max())
     slots = np.repeat(places * most - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+    bias = np.full((steps, batch, most), -1e4, np.float32)
+    bias.flat[slots] = 0
+    return {
+        "tokens": np.concatenate([window.tokens for window in windows]),
+        "positions": np.concatenate([window.positions for window in windows]),
+        "contexts": np.stack([window.context for window in windows]),
+        "windows": np.arange(len(windows)).repeat(counts),
+        "slots": slots,
+        "bias": bias,
+    }
 
-    def tensor(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(device)
 
-    embedded = network.embed(
-        tensor(np.concatenate([window.tokens for window in windows])),
-        tensor(np.concatenate([window.positions for window in windows])),
-        tensor(np.stack([window.context for window in windows])),
-        tensor(np.arange(len(windows)).repeat(counts)),
+def final_memories(network: EventTransformer, batch: Batch) -> Tensor:
+    """Each sequence's memory after its last window, as (sequence, latent, width)."""
+    embedded, bias = (
+        network.embed(*(batch[name] for name in ("tokens", "positions", "contexts", "windows"))),
+        batch["bias"],
     )
-    padded = embedded.new_zeros(steps * batch * most, embedded.shape[1]).index_copy_(0, tensor(slots), embedded)
-    bias = np.full(steps * batch * most, -1e4, np.float32)
-    bias[slots] = 0
-    present, forget = np.zeros((2, steps, batch, 1, 1), bool)
-    present.flat[places], forget.flat[places] = True, [window.forget for window in windows]
-
-    states = []
-    inputs = zip(padded.view(steps, batch, most, -1).unbind(), tensor(bias).view(steps, batch, most), strict=True)
-    for step, (keys_values, padding) in enumerate(inputs):
-        if forget[step].any():
-            state = state.masked_fill(tensor(forget[step]), 0)
-        advanced, _ = network.advance(state, keys_values, padding)
-        state = advanced if present[step].all() else torch.where(tensor(present[step]), advanced, state)
-        states.append(state)
-    return torch.stack(states)
+    padded = embedded.new_zeros(bias.numel(), embedded.shape[1]).index_copy_(0, batch["slots"], embedded)
+    state = torch.zeros_like(network.memory.latents).expand(bias.shape[1], -1, -1)
+    for keys_values, padding in zip(padded.view(*bias.shape, -1).unbind(), bias, strict=True):
+        state = torch.where(padding[:, :1, None] == 0, network.advance(state, keys_values, padding)[0], state)
+    return state
 
 
 def example_window(tokens: int, shape: Shape, settings: TokenSettings | RecentTimesSettings) -> dict[str, Tensor]:

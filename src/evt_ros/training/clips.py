@@ -16,12 +16,13 @@ from evstream.events import Events
 from evstream.inference.model_file import ModelFile
 from evstream.simulation.rng import Rng
 from evstream.training.schedule import Schedule
-from evt_ros.model import GestureModel
+from evstream.training.task import Batch
+from evt_ros.inference.patch_model import PatchModel
 from evt_ros.network.event_transformer import EventTransformer
 from evt_ros.network.shape import Shape
-from evt_ros.simulation.streams import excerpt
+from evt_ros.simulation.clip import excerpt
 from evt_ros.tokens.tokeniser import Tokeniser, TokenSettings, Window
-from evt_ros.training.batches import exported, unrolled
+from evt_ros.training.batches import exported, final_memories, token_batch
 from evt_ros.training.datasets import TEST, TRAIN, VALIDATION, Item, read_dataset
 
 _MOST_TRIES = 1000
@@ -40,6 +41,16 @@ class Recipe:
     repeats: int = 2  # Of each clip in a batch, each time augmented anew.
 
 
+class _Objective(torch.nn.Module):
+    def __init__(self, network: EventTransformer) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        logits = self.network.classifier(self.network.pooled(final_memories(self.network, batch)))
+        return {"classes": functional.cross_entropy(logits, batch["labels"])}
+
+
 class ClipTask:
     def __init__(self, recipe: Recipe, data: Path) -> None:
         self._recipe, self._data = recipe, read_dataset(recipe.dataset, data)
@@ -51,15 +62,12 @@ class ClipTask:
         self.schedule = replace(recipe.schedule, steps=recipe.epochs * per_epoch or recipe.schedule.steps)
         self._transformer = EventTransformer(recipe.network, recipe.preprocessing, len(self._data.labels))
         self.network: torch.nn.Module = self._transformer
+        self.objective: torch.nn.Module = _Objective(self._transformer)
 
-    def losses(self, rng: Rng, device: torch.device) -> Iterator[dict[str, Tensor]]:
-        shape, transformer = self._recipe.network, self._transformer
+    def batches(self, rng: Rng) -> Iterator[Batch]:
         while True:
-            examples = [example for _ in range(self.schedule.batch) for example in self._draw(rng)]
-            memory = torch.zeros(len(examples), shape.latents, shape.width, device=device)
-            memory = unrolled(transformer, [windows for windows, _ in examples], memory)[-1]
-            targets = torch.tensor([label for _, label in examples], device=device)
-            yield {"classes": functional.cross_entropy(transformer.classifier(transformer.pooled(memory)), targets)}
+            sequences, labels = zip(*(own for _ in range(self.schedule.batch) for own in self._draw(rng)), strict=True)
+            yield token_batch(sequences) | {"labels": np.array(labels)}
 
     def _draw(self, rng: Rng) -> list[tuple[list[Window], int]]:
         """Every class is as likely as the next."""
@@ -102,12 +110,12 @@ class ClipTask:
             own.network, memory_windows=own.network.memory_windows or max(1, own.crop_us // own.preprocessing.window_us)
         )
         file = exported(self._transformer, shape, own.preprocessing, self._data.labels, recipe)
-        model = GestureModel(file)
+        model = PatchModel(file)
         return replace(
             file, metrics=file.metrics | {split: self._accuracy(model, split) for split in (VALIDATION, TEST)}
         )
 
-    def _accuracy(self, model: GestureModel, split: str) -> dict[str, int]:
+    def _accuracy(self, model: PatchModel, split: str) -> dict[str, int]:
         items, right = [item for item in self._data.items if item.split == split], 0
         for item in items:
             scores, memory = model.stillness, model.blank_memory()

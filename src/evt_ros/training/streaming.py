@@ -1,97 +1,129 @@
-"""Trains on continuous simulated streams, so that the memory learns to forget and `none` is learned."""
+"""Trains the shipped network on simulated scenes, seen through the same region tracker as a node's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from evstream.inference.model_file import ModelFile
 from evstream.simulation.rng import Rng
-from evstream.training.pool import ScenePool
+from evstream.training.export import flops, onnx_graph, parameter_count, weight_arrays
+from evstream.training.pool import SceneCache, ScenePool, fresh_scenes
 from evstream.training.schedule import Schedule
-from evt_ros.labels import LABELS
-from evt_ros.model import GestureModel
-from evt_ros.network.event_transformer import EventTransformer
-from evt_ros.network.shape import Shape
+from evstream.training.task import Batch
+from evt_ros import simulation
+from evt_ros.labels import LABELS, NONE
+from evt_ros.model import TASK
+from evt_ros.network.region_transformer import RegionTransformer
+from evt_ros.network.shape import IS_PERSON, RegionShape
 from evt_ros.simulation.benchmark import clip_accuracy
-from evt_ros.simulation.streams import random_stream
-from evt_ros.tokens.tokeniser import TokenSettings
-from evt_ros.training.batches import exported, unrolled
-from evt_ros.training.examples import Example, example_from
+from evt_ros.simulation.captures import Motions
+from evt_ros.simulation.scenes import any_clip, random_scene
+from evt_ros.tokens.region_cropper import CONTEXT_SIZE, CropSettings
+from evt_ros.training.examples import PIXEL_STEPS, Track, packed, tracks_of
 
 _LEAST_WINDOWS = 4
-_LANDMARK_WEIGHT = 1.5
+_POSE_WEIGHT, _PERSON_WEIGHT = 0.6, 0.3
+_INHERITING = 4  # One sequence in so many starts from another's memory, which it must learn to let go of.
 
 
 @dataclass(frozen=True)
 class Recipe:
-    preprocessing: TokenSettings = TokenSettings()
-    network: Shape = Shape()
+    preprocessing: CropSettings = CropSettings()
+    network: RegionShape = RegionShape()
     schedule: Schedule = Schedule()
-    stream_seconds: float = 2.6
-    windows_per_example: int = 34
-    pooled_streams: int = 1200
-    examples_per_stream: int = 3
-    pooled_examples: int = 800
-    uses_per_example: int = 2
+    clip_seconds: float = 2.9
+    pooled_clips: int = 1500
+    uses_per_clip: int = 4
+    pooled_tracks: int = 2000
+    uses_per_track: int = 3
     validation_clips: int = 200
 
 
 class StreamingTask:
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe, self.schedule = recipe, recipe.schedule
-        self.transformer = EventTransformer(recipe.network, recipe.preprocessing, len(LABELS))
-        # Asking where the neck and wrists are teaches left from right far faster than labels do.
-        self._landmarks = nn.Linear(recipe.network.width, 6)
-        self.network: nn.Module = nn.ModuleDict({"transformer": self.transformer, "landmark_output": self._landmarks})
+    def __init__(self, recipe: Recipe, motions: Path | None = None, cache_scenes: bool = False) -> None:
+        self._recipe, self.schedule = recipe, recipe.schedule
+        self._motions = Motions(motions) if motions else None
+        takes = self._motions.takes if self._motions else []
+        self._cache = SceneCache(simulation, recipe.clip_seconds, takes) if cache_scenes else None
+        self._transformer = RegionTransformer(recipe.network, recipe.preprocessing, len(LABELS))
+        self.network: nn.Module = self._transformer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.objective: nn.Module = _Objective(self._transformer, recipe.network)
 
-    def examples(self, rng: Rng) -> Iterator[Example]:
-        recipe = self.recipe
-        pool = ScenePool(
-            lambda: random_stream(recipe.stream_seconds, rng),
-            recipe.pooled_streams,
-            recipe.examples_per_stream,
-            rng,
-        )
+    def batches(self, rng: Rng) -> Iterator[Batch]:
+        pool = ScenePool(self._tracks(rng), self._recipe.pooled_tracks, self._recipe.uses_per_track, rng)
         while True:
-            yield example_from(pool.draw(), recipe.preprocessing, recipe.windows_per_example, rng)
+            tracks = [pool.draw() for _ in range(self.schedule.batch)]
+            yield packed([track.mirror_image() if rng.happens(0.5) else track for track in tracks])
 
-    def losses(self, rng: Rng, device: torch.device) -> Iterator[dict[str, Tensor]]:
-        schedule, shape = self.recipe.schedule, self.recipe.network
-        examples = (example for example in self.examples(rng) if len(example.windows) >= _LEAST_WINDOWS)
-        pool = ScenePool(examples.__next__, self.recipe.pooled_examples, self.recipe.uses_per_example, rng)
-        state = torch.zeros(schedule.batch, shape.latents, shape.width, device=device)
+    def _tracks(self, rng: Rng) -> Iterator[Track]:
+        recipe = self._recipe
+        clips = fresh_scenes(lambda own: any_clip(recipe.clip_seconds, own, self._motions), rng, self._cache)
+        pool = ScenePool(clips, recipe.pooled_clips, recipe.uses_per_clip, rng)
         while True:
-            batch = [pool.draw() for _ in range(schedule.batch)]
-            # Some examples inherit another's memory, which they must learn to let go of.
-            sequences = [list(example.windows) for example in batch]
-            for windows in sequences[::3]:
-                windows[0] = replace(windows[0], forget=False)
-            states = unrolled(self.transformer, sequences, state)
-            state = states[-1].detach()
-            yield self._losses_of(batch, states)
-
-    def _losses_of(self, batch: list[Example], states: Tensor) -> dict[str, Tensor]:
-        def joined(name: str) -> Tensor:
-            return torch.from_numpy(np.concatenate([getattr(example, name) for example in batch])).to(states.device)
-
-        lengths = torch.tensor([len(example.windows) for example in batch])
-        pooled = self.transformer.pooled(states).transpose(0, 1)[torch.arange(len(states)) < lengths[:, None]]
-        errors = functional.cross_entropy(
-            self.transformer.classifier(pooled), joined("labels"), reduction="none", label_smoothing=0.005
-        )
-        weights, landmarks = joined("weights"), joined("landmarks")
-        misses = (self._landmarks(pooled) - landmarks.nan_to_num()).abs() * landmarks.isfinite()
-        return {
-            "classes": (errors * weights).sum() / (weights.sum() + 1),
-            "landmarks": _LANDMARK_WEIGHT * misses.mean(),
-        }
+            for track in tracks_of(random_scene(pool.draw, rng), recipe.preprocessing):
+                # Most short tracks are scraps that teach little.
+                is_scrap = len(track) < 20 and (track.labels == LABELS.index(NONE)).all()
+                if len(track) >= _LEAST_WINDOWS and track.weights.any() and (not is_scrap or rng.happens(0.25)):
+                    yield track
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
-        model = exported(self.transformer, self.recipe.network, self.recipe.preprocessing, LABELS, recipe)
-        validation = clip_accuracy(GestureModel(model), "validation", self.recipe.validation_clips)
+        model = exported(self._transformer, self._recipe.network, self._recipe.preprocessing, list(LABELS), recipe)
+        validation = clip_accuracy(model, "validation", self._recipe.validation_clips)
         return replace(model, metrics=model.metrics | {"simulated_validation": validation})
+
+
+class _Objective(nn.Module):
+    def __init__(self, network: RegionTransformer, shape: RegionShape) -> None:
+        super().__init__()
+        self.network, self._last_states = network, torch.zeros(1, shape.memory)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        counts, old = batch["counts"], self._last_states.to(batch["crops"].device)
+        state = old.new_zeros(counts[0], old.shape[1])
+        state[1::_INHERITING] = old[torch.randint(len(old), (len(state[1::_INHERITING]),))]
+        windows, _ = self.network.encoder(batch["crops"].float().div_(PIXEL_STEPS), batch["contexts"])
+        states = self.network.memory.unrolled(windows, counts, state)
+        self._last_states = states[len(states) // 2 :].detach().float()
+        logits, poses = self.network.read(states, windows)
+        errors = functional.cross_entropy(logits, batch["labels"], reduction="none", label_smoothing=0.002)
+        weights, true = batch["weights"], batch["poses"]
+        # Asking where the neck and wrists are teaches left from right far faster than labels do.
+        misses = ((poses - true.nan_to_num()).abs() * true.isfinite())[:, IS_PERSON + 1 :]
+        person = functional.binary_cross_entropy_with_logits(poses[:, IS_PERSON], true[:, IS_PERSON])
+        return {
+            "classes": (errors * weights).sum() / (weights.sum() + 1),
+            "pose": _POSE_WEIGHT * misses.mean(),
+            "person": _PERSON_WEIGHT * person,
+        }
+
+
+def example_regions(count: int, shape: RegionShape, settings: CropSettings) -> dict[str, Tensor]:
+    return {
+        "crops": torch.rand(count, settings.side, settings.side, settings.channels),
+        "contexts": torch.zeros(count, CONTEXT_SIZE),
+        "states": torch.zeros(count, shape.memory),
+    }
+
+
+def exported(
+    network: RegionTransformer, shape: RegionShape, settings: CropSettings, labels: list[str], recipe: dict[str, Any]
+) -> ModelFile:
+    example = example_regions(2, shape, settings)
+    graph = onnx_graph(network, example, dict.fromkeys(example, 0))
+    tokens = 2 * network.encoder.positions[0, 0].numel()
+    cost = {"parameters": parameter_count(network), "flops_per_token": flops(network, example) // tokens}
+    return ModelFile(
+        TASK,
+        labels,
+        asdict(settings),
+        asdict(shape),
+        recipe,
+        {"cost": cost},
+        weight_arrays(network),
+        {"network": graph},
+    )

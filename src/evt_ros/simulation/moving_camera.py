@@ -1,0 +1,75 @@
+"""A person, or nobody, before a camera that turns, drives or sways."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from evstream.events import Size
+from evstream.simulation.rng import Rng
+from evstream.simulation.sensor import Pixels
+from evt_ros.simulation.captures import Motions
+from evt_ros.simulation.clip import CHUNK, Act, Clip, Turning, clip_without_person, filmed, mover_for, random_background
+from evt_ros.simulation.painter import paint, strokes
+from evt_ros.simulation.people import posed, random_framing
+
+
+class CameraMotion(NamedTuple):
+    turn_rate: float = 0.0  # Radians a second, to the right.
+    speed: float = 0.0  # Metres a second, ahead.
+    sway: float = 0.0  # Radians, which no gyro reports.
+
+    @classmethod
+    def random(cls, rng: Rng) -> "CameraMotion":
+        turn_rate, speed = rng.sign() * rng.between(0.08, 0.5), rng.one_of([1, 1, -1]) * rng.between(0.1, 0.5)
+        ways = [cls(turn_rate), cls(0, speed), cls(turn_rate, speed), cls(sway=rng.log_between(0.001, 0.05))]
+        return rng.one_of(ways, [0.35, 0.3, 0.1, 0.25])
+
+
+def moving_camera_clip(
+    script: Sequence[Act] | None,
+    seconds: float,
+    motion: CameraMotion,
+    rng: Rng,
+    size: Size = Size(172, 128),
+    motions: Motions | None = None,
+) -> Clip:
+    """Without a script nobody is there. Half way through, the camera faces the person. The wall behind is flat."""
+    mover, focal, centre = mover_for(seconds, rng), size.width * rng.between(0.6, 1.05), np.array(size) / 2
+    turning, half = Turning(np.array([0, motion.turn_rate, 0]), focal, size), round(seconds * 5e5)
+    driven = motion.speed * (mover.t - seconds / 2)
+    # Wheels shake a camera too.
+    sway = mover.wander(rng.log_between(0.3, 3), 2) * motion.sway + mover.wander(6, 2) * 1e-3 * abs(motion.speed)
+    turns = np.stack([turning.warp(half, round(t * 1e6)) for t in mover.t.tolist()])
+    turns[:, :2] += sway[:, :, None] * focal * turns[:, 2:]
+    rows, clip = np.zeros((len(mover.t), 0, 12), np.float32), None
+    distance = rng.between(2, 3.5)
+    if script:
+        limbs, landmarks = posed(script, mover, motions)
+        framing = random_framing(mover, size, landmarks, rng.one_of(["far", "middle"]))
+        distance = max(focal / framing.pixels_per_metre[0], 1.6)
+        zoom = distance / (distance - driven).clip(0.7)
+        # Where the person would leave the picture, they stand nearer to its middle.
+        place = (framing.neck - centre) * (max(0.6 - 2 * abs(motion.turn_rate), 0), 0.8) * zoom[:, None] + centre
+        neck = (turns @ np.c_[place, np.ones(len(place))][..., None])[..., 0]
+        framing = replace(framing, neck=neck[:, :2] / neck[:, 2:], pixels_per_metre=framing.pixels_per_metre * zoom)
+        rows, scale = strokes(limbs, framing), float(framing.pixels_per_metre.mean())
+        clip = framing.project(landmarks)[0], scale
+    wall, wall_distance = Size(size.width * 3, size.height * 2), distance + rng.between(0.5, 3)
+    background = random_background(wall, rng, busy=True)
+
+    def chunks() -> Iterator[np.ndarray]:
+        for first in range(0, len(rows), CHUNK):
+            frames = []
+            for index in range(first, min(first + CHUNK, len(rows))):
+                zoom = wall_distance / (wall_distance - driven[index])
+                x, y = centre - zoom * np.array(wall) / 2
+                warp = turns[index] @ np.array([[zoom, 0, x], [0, zoom, y], [0, 0, 1]])
+                frames.append(cv2.warpPerspective(background, warp, size, borderMode=cv2.BORDER_REPLICATE))
+            yield paint(np.stack(frames), rows[first : first + CHUNK])
+
+    empty = clip_without_person(filmed(chunks(), Pixels.random(rng), rng), size, round(mover.t[-1] * 1e6))
+    empty = replace(empty, shows_background=True, turning=turning if motion.turn_rate else None)
+    return replace(empty, script=script, landmarks=clip[0], pixels_per_metre=clip[1]) if script and clip else empty

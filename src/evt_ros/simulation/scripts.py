@@ -1,0 +1,49 @@
+"""What a simulated person does, and when: gestures that are brief or endless, and all that comes between."""
+
+from evstream.simulation.rng import Rng
+from evt_ros.labels import GESTURES, NONE, with_other_arm
+from evt_ros.simulation import everyday
+from evt_ros.simulation.clip import Act, mover_for
+from evt_ros.simulation.gestures import PERFORMANCES
+
+_FEWEST_CYCLES = {"wave": 1.6, "clockwise": 0.92, "clapping": 1.6}  # Fewer make no gesture: a swipe, or an arc.
+_OTHER_CYCLES = 2.5
+
+
+def random_script(seconds: float, rng: Rng) -> list[Act]:
+    pattern = rng.one_of(["endless", "begins", "brief", "ends", "change", "none"], [0.24, 0.07, 0.29, 0.03, 0.08, 0.29])
+    label, middle = random_label(rng), rng.between(0.35, 0.6) * seconds
+    if pattern == "brief":
+        return brief_script(label, seconds, rng)
+    if pattern == "change":
+        other = with_other_arm(label) if with_other_arm(label) != label and rng.happens(0.7) else random_label(rng)
+        return [Act(label, -1), Act(other, middle, rng.between(0.1, 0.6))]
+    return {
+        "endless": [Act(label, -1)],
+        "begins": [_pause(-1, rng, 0.5), Act(label, rng.between(0.4, 1.4), rng.between(0.3, 0.7))],
+        "ends": [Act(label, -1), _pause(middle, rng, 0.3)],
+        "none": [Act(NONE, -1)] if rng.happens(0.75) else [_pause(-1, rng, 1), _pause(rng.between(0.4, 1), rng, 0)],
+    }[pattern]
+
+
+def random_label(rng: Rng) -> str:
+    """Waves and claps are made in the most ways, so they come up most."""
+    return rng.one_of(GESTURES, [2.2 if "clap" in label else 1.7 if "wave" in label else 1 for label in GESTURES])
+
+
+def brief_script(label: str, seconds: float, rng: Rng) -> list[Act]:
+    """The arm is raised, makes the gesture for about a second, and drops."""
+    mover = mover_for(seconds, rng)
+    arms, fewest = PERFORMANCES[label](mover), _FEWEST_CYCLES.get(label.rpartition("_")[2], _OTHER_CYCLES)
+    lead = rng.between(0.3, 0.65)
+    start, lasts = lead + rng.between(0, 0.3), max(fewest * rng.log_between(1, 1.8) * mover.period, 0.6)
+    after = _pause(0, rng, 0.9)
+    return [
+        _pause(-1, rng, 0.9),
+        Act(label, start, lead, lambda _: arms),
+        after._replace(start=start + lasts + after.lead),
+    ]
+
+
+def _pause(start: float, rng: Rng, resting: float) -> Act:
+    return Act(NONE, start, rng.between(0.35, 0.7), everyday.stand if rng.happens(resting) else None)
