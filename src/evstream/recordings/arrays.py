@@ -49,7 +49,7 @@ class NpzRecording(Recording):
             shapes, _, dtypes = zip(*map(_header, files), strict=True)
             if len(set(shapes)) > 1 or np.prod(shapes[0]) != max(shapes[0], default=1):
                 raise InputError("t, x, y and p must be lists of one length")
-            unit = 0.0
+            unit = self.unit
             while True:
                 t, x, y, p = (
                     np.frombuffer(file.read(CHUNK_EVENTS * dtype.itemsize), dtype)
@@ -80,7 +80,7 @@ class NpyRecording(Recording):
         self.size = self.size_from_events()
 
     def stored_samples(self) -> Iterator[Events]:
-        unit, order = 0.0, tuple[int, ...]()
+        unit, order = self.unit, tuple[int, ...]()
         for rows in self._rows():
             if self._dtype.names:
                 t, x, y, p = [rows[name] for name in _named(list(self._dtype.names))]

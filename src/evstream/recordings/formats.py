@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from evstream.errors import InputError
+from evstream.events import Size
 from evstream.messages.common import Topic
 from evstream.recordings.aedat import open_aedat
 from evstream.recordings.arrays import NpyRecording, NpzRecording
@@ -12,6 +13,7 @@ from evstream.recordings.prophesee import DatRecording, RawRecording
 from evstream.recordings.recording import Recording, error_context
 from evstream.recordings.session import SessionRecording, is_session
 from evstream.recordings.text import TextRecording, holds_events
+from evstream.tables import MICROSECONDS_PER
 
 _BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 _READERS: dict[str, Callable[[Path], Recording]] = {
@@ -67,9 +69,14 @@ def find_recordings(path: Path) -> Iterator[Path]:
 
 
 def open_recording(
-    path: Path, topic: str = "", annotations: Collection[Topic] = (), overlays: Collection[str] = ()
+    path: Path,
+    topic: str = "",
+    annotations: Collection[Topic] = (),
+    overlays: Collection[str] = (),
+    time_unit: str = "",
+    size: Size | None = None,
 ) -> Recording:
-    """The other arguments are for bags. `topic` chooses among the event topics.
+    """`topic` chooses among the event topics. `time_unit` (s, ms, us or ns) and `size` override what a file says.
 
     In any namespace, the topics in `annotations` are read as `Annotation`s, and the image topics named in `overlays`
     are not taken for the RGB camera's.
@@ -88,5 +95,6 @@ def open_recording(
             recording: Recording = BagRecording(path, topic, annotations, overlays)
         else:
             recording = SessionRecording(path, open_recording) if path.is_dir() else _READERS[path.suffix.lower()](path)
-        recording.size.checked()
+        recording.size = (size or recording.size).checked()
+        recording.unit = MICROSECONDS_PER[time_unit] if time_unit else 0.0
         return recording

@@ -41,7 +41,7 @@ class Hdf5Recording(Recording):
 
     def stored_samples(self) -> Iterator[Sample]:
         with self._h5py.File(self.path) as file:
-            table, unit = file.get("CD/events"), 0.0
+            table, unit = file.get("CD/events"), self.unit
             offset = int(file["t_offset"][()]) if "t_offset" in file else 0
             triggers, sent = file.get("EXT_TRIGGER/events", ()), 0
             for first in range(0, len(file["events/t"] if table is None else table), 4 * CHUNK_EVENTS):

@@ -28,6 +28,7 @@ class Recording(ABC):
 
     format: str
     size: Size
+    unit = 0.0  # Microseconds per unit of a table's times, where the user says.
 
     def __init__(self, path: Path) -> None:
         self.path = path

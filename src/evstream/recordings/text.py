@@ -68,7 +68,7 @@ class TextRecording(Recording):
         return places
 
     def stored_samples(self) -> Iterator[Events]:
-        order, unit = tuple(range(len(self._order))), self._unit
+        order, unit = tuple(range(len(self._order))), self.unit or self._unit
         with open_text(self.path) as file:
             number = self._skipped + 1
             for _ in range(self._skipped):
