@@ -1,14 +1,18 @@
 """What a node, an offline run and an evaluation all drive in the same way."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 from evstream.conditioning.conditioner import Conditioner, FilterSettings
 from evstream.conditioning.thinning import Budget, Run
 from evstream.events import Events, Size
+from evstream.geometry.gyro_bias import GyroBias
+from evstream.geometry.lens import lens_problem
 from evstream.geometry.motion import ImuGate
 from evstream.health import Health
-from evstream.samples import Illuminance, Imu, Sample
+from evstream.samples import Calibration, Device, Illuminance, Imu, Mounting, Sample
 
 Result = TypeVar("Result")
 _STALE_LUX_US = 5_000_000
@@ -19,18 +23,29 @@ class Algorithm(ABC, Generic[Result]):
     def __init__(self, size: Size, filters: FilterSettings, budget: Budget) -> None:
         self.size = size
         self.conditioner, self._imu_gate = Conditioner(size, filters, budget), ImuGate()
+        self.gyro_bias = GyroBias(size)
+        self._has_given_calibration = False
+        self._lens_problems: dict[Device, str] = {}
         self._lux_time: int | None = None
         self._held: list[Events] = []
         self._held_count = 0
         self._has_every_event = True
         self._is_behind = False  # Newer input is waiting, so work may be skipped.
 
+    def set_up(self, calibration: Calibration | None, mountings: Iterable[Mounting]) -> None:
+        """From parameters. This calibration outlasts any in the stream; a mounting there replaces these."""
+        for sample in filter(None, (calibration, *mountings)):
+            self.take(sample)
+        self._has_given_calibration = calibration is not None
+
     def take(self, sample: Sample) -> list[Result]:
         if isinstance(sample, Events):
             return self._take_events(sample) if len(sample) else []
-        if isinstance(sample, Imu) and not self._imu_gate.admits(sample):
-            return []
-        if isinstance(sample, Illuminance) and 0 <= sample.lux < 1e6:
+        if isinstance(sample, Imu):
+            return self._note(self.gyro_bias.corrected(sample)) if self._imu_gate.admits(sample) else []
+        if isinstance(sample, Calibration):
+            return self._take_calibration(sample)
+        if isinstance(sample, Illuminance) and sample.is_plausible:
             results = self._release()
             self.conditioner.lux, self._lux_time = sample.lux, sample.t
             return results
@@ -47,6 +62,17 @@ class Algorithm(ABC, Generic[Result]):
         self.conditioner.restart()
         self._imu_gate.now = None
         return results + self._finish()
+
+    def _take_calibration(self, calibration: Calibration) -> list[Result]:
+        is_ours = calibration.device is Device.EVENT_CAMERA
+        if is_ours and self._has_given_calibration:
+            return []
+        problem = lens_problem(replace(calibration, t=0))
+        if is_ours and calibration.is_calibrated and calibration.size != self.size:
+            problem = f"it is for {calibration.size}, and the sensor is {self.size}"
+        self._lens_problems[calibration.device] = problem
+        # Without its numbers, an RGB camera's still marks a frame.
+        return self._note(Calibration(calibration.t, calibration.device, calibration.size) if problem else calibration)
 
     def _take_events(self, events: Events) -> list[Result]:
         is_large = len(events) > _MOST_HELD // 10
@@ -65,6 +91,8 @@ class Algorithm(ABC, Generic[Result]):
         results: list[Result] = []
         for run in self.conditioner.runs(events):
             self._imu_gate.now = run.until if run else None
+            if run:
+                self.gyro_bias.note_events(run.events, is_whole=not run.is_thinned)
             results += self._advance(run) if run else self._finish()
         if self._lux_has_stopped:
             self.conditioner.lux = None
@@ -88,6 +116,12 @@ class Algorithm(ABC, Generic[Result]):
     def describe(self, health: Health) -> None:
         self.conditioner.describe(health)
         self._imu_gate.describe(health)
+        if self.gyro_bias.blocks:
+            health.values["gyro bias (rad/s)"] = " ".join(f"{rate:.4f}" for rate in self.gyro_bias.bias)
+        for device, problem in self._lens_problems.items():
+            if problem:
+                camera = "event" if device is Device.EVENT_CAMERA else "RGB"
+                health.report(f"the {camera} camera's calibration is not used: {problem}")
         if self._lux_has_stopped:
             health.report("the light meter has stopped")
 

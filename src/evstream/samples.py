@@ -37,6 +37,10 @@ class Illuminance:
     t: int
     lux: float
 
+    @property
+    def is_plausible(self) -> bool:
+        return 0 <= self.lux < 1e6
+
 
 @dataclass(frozen=True)
 class Frame:

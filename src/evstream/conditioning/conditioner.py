@@ -46,7 +46,7 @@ class Conditioner:
     def _filtered(self, events: Events) -> Events:
         mode, count = self._mode(), len(events)
         if self._settings.hot_pixels:
-            events = self.hot(events)
+            events = self.hot(events, self.thinner.left_out_us)
         if mode.flicker_share is not None:
             self.flicker.least_share = mode.flicker_share
             events = self.flicker(events)

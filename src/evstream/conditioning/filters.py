@@ -44,9 +44,13 @@ class _LearningFilter(ABC):
     """Filters each epoch by what it learned from those before."""
 
     _epoch_end: int | None = None
+    _left_out_us = 0
 
-    def __call__(self, events: Events) -> Events:
-        parts = []
+    def __call__(self, events: Events, left_out_us: int = 0) -> Events:
+        """An epoch grows by the time that thinning has left out, so that each sees as much as any other."""
+        if self._epoch_end is not None:
+            self._epoch_end += left_out_us - self._left_out_us
+        self._left_out_us, parts = left_out_us, []
         while len(events):
             first = int(events.t[0])
             if self._epoch_end is None:

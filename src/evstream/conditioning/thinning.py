@@ -23,6 +23,7 @@ class Run(NamedTuple):
     until: int
     since: int  # No stretch has been left out from here on.
     left_out: Events = Events.allocate()  # Just before `events`. A decoder may have skipped some of them.
+    is_thinned: bool = False
 
 
 class Thinner:
@@ -36,6 +37,7 @@ class Thinner:
         self._end: int | None = None
         self._count = 0
         self.since = 0  # Earlier events would be left out, so a decoder may skip them.
+        self.left_out_us = 0  # In all.
         self.is_thinning = False
         self.is_dense = False  # Beyond the budget, and too costly to keep whole without a good reason.
 
@@ -54,7 +56,7 @@ class Thinner:
                 self._count, self.is_thinning, self.is_dense = 0, False, False
             first, counted, last = t.searchsorted((self.since, self._span_start, self._end)).tolist()
             self._count += last - counted
-            yield Run(events[first:last], int(t[last - 1]), self.since, events[:first])
+            yield Run(events[first:last], int(t[last - 1]), self.since, events[:first], self.is_thinning)
             events = events[last:]
 
     @property
@@ -71,3 +73,4 @@ class Thinner:
         self._end, self._count = self._end + self._period, 0
         if self.is_thinning:
             self.since = self._end - span
+            self.left_out_us += self._period - span

@@ -5,6 +5,8 @@ from typing import Any
 from evstream.geometry.frames import TransformTree
 from evstream.samples import Device, Mounting
 
+_MOST_GIVEN = 100
+
 
 class Extrinsics:
     def __init__(self) -> None:
@@ -13,8 +15,8 @@ class Extrinsics:
 
     def add_transforms(self, message: Any) -> None:
         """A tf2_msgs/TFMessage."""
-        self._tree.add(message)
         self.repeat()
+        self._tree.add(message)
 
     def repeat(self) -> None:
         """Every mounting counts as new again."""
@@ -25,5 +27,7 @@ class Extrinsics:
         key = device, frame, optical_frame
         if key in self._given or (pose := self._tree.pose(frame, optical_frame)) is None:
             return []
+        if len(self._given) > _MOST_GIVEN:
+            self.repeat()
         self._given.add(key)
         return [Mounting(0, device, pose)]

@@ -1,13 +1,17 @@
 """Coordinate frames: their names, and poses as 4x4 matrices."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 
+from evstream.errors import InputError
+
 LINK, OPTICAL, IMU, RGB = ("event_camera_link", "event_camera_optical_frame", "imu_link", "camera_optical_frame")
 _MOST_FRAMES = 1000
+_LARGEST = 1e8  # Metres. A map may be placed from the centre of the Earth.
 
 # From optical axes (x right, y down, z ahead) to REP 103's body axes (x ahead, y left, z up).
 OPTICAL_TO_LINK = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
@@ -40,15 +44,22 @@ class TransformTree:
         self._parents: dict[str, tuple[str, np.ndarray]] = {}
 
     def add(self, message: Any) -> None:
+        """Takes the sound transforms, and then raises `InputError` if there was another."""
+        unsound = ""
         for stamped in message.transforms:
             q, shift = stamped.transform.rotation, stamped.transform.translation
+            child = stamped.child_frame_id.lstrip("/")
+            if not (0 < math.hypot(q.x, q.y, q.z, q.w) < _LARGEST and math.hypot(shift.x, shift.y, shift.z) < _LARGEST):
+                unsound = f"the transform to {child[:40]!r} is not a pose"
+                continue
             axis, pose = np.array([q.x, q.y, q.z]), np.eye(4)
             sine = np.linalg.norm(axis)
             pose[:3, :3] = turn(*axis * (2 * np.arctan2(sine, q.w) / (sine or 1)))
             pose[:3, 3] = shift.x, shift.y, shift.z
-            child = stamped.child_frame_id.lstrip("/")
-            if np.isfinite([*pose.flat, sine]).all() and (child in self._parents or len(self._parents) < _MOST_FRAMES):
+            if child in self._parents or len(self._parents) < _MOST_FRAMES:
                 self._parents[child] = stamped.header.frame_id.lstrip("/"), pose
+        if unsound:
+            raise InputError(unsound)
 
     def pose(self, frame: str, within: str) -> np.ndarray | None:
         """Takes points of `frame` into `within`, if transforms connect the two."""

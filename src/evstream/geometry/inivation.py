@@ -4,8 +4,8 @@ import numpy as np
 
 from evstream.samples import Device, Imu, Mounting
 
-# A level DAVIS346 reads -1 g on y: the chip's axes are the optical ones.
-BUILT_IN_IMU = Mounting(0, Device.IMU, np.eye(4))
+# The chip faces backwards: its y is the optical frame's, and its x and z are reversed.
+BUILT_IN_IMU = Mounting(0, Device.IMU, np.diag([-1.0, 1.0, -1.0, 1.0]))
 
 
 def imu_samples(records: np.ndarray, rate_unit: float = 1.0, acceleration_unit: float = 1.0) -> list[Imu]:

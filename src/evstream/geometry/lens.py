@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
-import yaml
 from numba import njit
 
 from evstream.errors import InputError, one_line
 from evstream.events import Size
 from evstream.samples import Calibration, Device
+from evstream.yaml_files import read_yaml
 
 _ASSUMED_FIELD_OF_VIEW = math.radians(65)
-_FISHEYE = ("equidistant", "fisheye")
+_FISHEYE = ("equidistant", "equi", "fisheye", "kannala_brandt", "kannala_brandt4", "kb4")
+_RADIAL = ("plumb_bob", "rational_polynomial", "radtan", "radial_tangential", "brown_conrady", "")
+_COEFFICIENTS = dict.fromkeys(_FISHEYE, 4) | dict.fromkeys(_RADIAL, 14) | dict.fromkeys(("none", "pinhole"), 0)
+_LARGEST_NUMBER = 1e6
 
 
 def pinhole(size: Size, focal: float, device: Device = Device.EVENT_CAMERA) -> Calibration:
@@ -26,28 +29,56 @@ def pinhole(size: Size, focal: float, device: Device = Device.EVENT_CAMERA) -> C
 def read_calibration(path: Path) -> Calibration:
     """From the YAML that camera_calibration writes."""
     try:
-        fields = yaml.safe_load(path.read_bytes())
+        fields = read_yaml(path)
         matrix, distortion = (
             tuple(map(float, fields[name]["data"])) for name in ("camera_matrix", "distortion_coefficients")
         )
-        size = Size(int(fields["image_width"]), int(fields["image_height"]))
+        size = Size(int(fields["image_width"]), int(fields["image_height"])).checked()
         calibration = Calibration(
             0, Device.EVENT_CAMERA, size, matrix, str(fields.get("distortion_model", "plumb_bob")), distortion
         )
     except KeyError as error:
         raise InputError(f"the calibration {path} lacks {error}") from error
-    except (OSError, yaml.YAMLError, TypeError, ValueError) as error:
+    except (OSError, TypeError, ValueError) as error:
         raise InputError(f"cannot read the calibration {path}: {one_line(error)}") from error
     if len(matrix) != 9 or not calibration.is_calibrated:
         raise InputError(f"the calibration {path} needs nine numbers in camera_matrix, with positive focal lengths")
+    if problem := lens_problem(calibration):
+        raise InputError(f"the calibration {path} cannot be used: {problem}")
     return calibration
+
+
+@lru_cache(8)
+def lens_problem(calibration: Calibration) -> str:
+    """Why it describes no lens that we can use. Empty if it does, or if it says that it is uncalibrated."""
+    if not any(calibration.matrix):
+        return ""
+    model = _model_name(calibration)
+    if model not in _COEFFICIENTS:
+        return (
+            f"its lens model {calibration.distortion_model[:40]!r} is not plumb_bob, rational_polynomial or equidistant"
+        )
+    if any(calibration.distortion[_COEFFICIENTS[model] :]):
+        return f"{model} takes at most {_COEFFICIENTS[model]} coefficients"
+    numbers = (*calibration.matrix, *calibration.distortion, *calibration.size)
+    if calibration.is_calibrated and max(map(abs, numbers)) < _LARGEST_NUMBER:
+        with np.errstate(all="ignore"):
+            lens = Lens(calibration)
+        left, top, right, bottom = lens.borders[:, 2] * (-1, -1, 1, 1)
+        if np.isfinite(lens.borders).all() and min(right - left, bottom - top, np.linalg.det(lens.matrix)) > 1e-3:
+            return ""
+    return "its numbers describe no lens"
+
+
+def _model_name(calibration: Calibration) -> str:
+    return calibration.distortion_model.strip().lower().replace("-", "_").replace(" ", "_")
 
 
 class Lens:
     def __init__(self, calibration: Calibration) -> None:
         self.size = calibration.size
         self.matrix = np.reshape(calibration.matrix, (3, 3))
-        self._is_fisheye = calibration.distortion_model in _FISHEYE
+        self._is_fisheye = _model_name(calibration) in _FISHEYE
         self._distortion = np.array([*calibration.distortion, *[0.0] * 14][: 4 if self._is_fisheye else 14])
         width, height = self.size
         edges = self.rays(np.array([(0, height / 2), (width / 2, 0), (width, height / 2), (width / 2, height)]))

@@ -17,6 +17,11 @@ _HISTORY = 2000
 _GRAVITY_SECONDS = 2.0
 _SMOOTHING_SECONDS = 0.08
 _UNTURNED = np.eye(3)
+_MOST_RATE, _MOST_ACCELERATION = 400.0, 4000.0  # rad/s and m/s^2: beyond the range of any IMU.
+
+
+def is_plausible(imu: Imu) -> bool:
+    return math.hypot(*imu.angular_velocity) < _MOST_RATE and math.hypot(*imu.acceleration) < _MOST_ACCELERATION
 
 
 class ImuGate:
@@ -28,7 +33,7 @@ class ImuGate:
         self._offset = 0
 
     def admits(self, imu: Imu) -> bool:
-        if not all(map(math.isfinite, (*imu.angular_velocity, *imu.acceleration))):
+        if not is_plausible(imu):
             return False
         if self.now is not None:
             self._offset = imu.t - self.now

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 def loaded(path: Path, task: str, device: str, make: Callable[[ModelFile, str], T]) -> T:
     """What `make` builds from a model file. It should run the model once, to show that it works."""
+    if path.exists() and not path.is_file():  # Reading a pipe or a device may never end.
+        raise InputError(f"the model {path} is not a file")
     file = ModelFile.load(path, task, graphs_only=device == "cpu")
     try:
         return make(file, device)

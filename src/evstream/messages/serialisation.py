@@ -55,7 +55,7 @@ def deserialise(kind: str, data: bytes, is_ros1: bool = False) -> Any:
     """Its arrays are views of `data`."""
     try:
         return typestore().deserialize_cdr(typestore().ros1_to_cdr(data, kind) if is_ros1 else memoryview(data), kind)
-    except (SerdeError, AssertionError, IndexError, ValueError) as error:
+    except (SerdeError, AssertionError, IndexError, ValueError, OverflowError, struct.error) as error:
         raise InputError(f"a damaged {kind}: {one_line(error)}") from error
 
 

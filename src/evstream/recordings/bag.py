@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from evstream.codecs.evt3_encoder import Piece
 from evstream.codecs.legacy import LEGACY_TYPES, decode_legacy
 from evstream.errors import InputError
 from evstream.events import Size
 from evstream.geometry.extrinsics import Extrinsics
+from evstream.geometry.lens import lens_problem
 from evstream.messages import topics
 from evstream.messages.common import Topic, nanoseconds
+from evstream.messages.images import decompressed
 from evstream.messages.sensors import Reading, calibration_from, frame_from, imu_from
 from evstream.messages.serialisation import deserialise
 from evstream.recordings.bag_storage import BagStorage
@@ -23,7 +23,7 @@ from evstream.transport.packetiser import Packetiser
 from evstream.transport.stream_decoder import ForwardedStream, PacketStream
 
 _PACKET_TYPES = (topics.EVENTS.type, "event_array_msgs/msg/EventArray")
-_COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+_COMPRESSED_IMAGE = topics.COMPRESSED_RGB_IMAGE.type
 _MOST_EARLY = 500  # Messages before the first events, which have no clock to go by yet.
 
 
@@ -39,12 +39,15 @@ class BagRecording(Recording):
 
         self._image = self._nearest((topics.RGB_IMAGE.type, _COMPRESSED_IMAGE), tuple(overlays))
         infos = [name for name, kind in self.types.items() if kind == topics.RGB_CAMERA_INFO.type]
-        self._event_infos = [name for name in infos if _folder(name) == _folder(self.topic)]
-        beside_image = _folder(self._image.removesuffix("/compressed")) if self._image else None
+        self._event_infos = [name for name in infos if topics.are_siblings(name, self.topic)]
         self._rgb_infos = [
             name
             for name in infos
-            if _folder(name) == beside_image or (not self._image and name.endswith("/" + topics.RGB_CAMERA_INFO.name))
+            if (
+                topics.are_siblings(name, self._image)
+                if self._image
+                else name.endswith("/" + topics.RGB_CAMERA_INFO.name)
+            )
         ]
         self._annotations = {
             name: known
@@ -123,11 +126,14 @@ class BagRecording(Recording):
                 self.warn(f"a message was skipped: {error}")
             while early and (self._is_legacy or stream.clock.is_set):
                 name, message = early.popleft()
-                stamp = nanoseconds(message.header.stamp)
-                t = stamp // 1000 if self._is_legacy else stream.clock.to_sensor(stamp)
+                stamp, is_drivers_own = nanoseconds(message.header.stamp), topics.are_siblings(name, self.topic)
+                t = stamp // 1000 if self._is_legacy else stream.sensor_time(stamp, is_drivers_own)
                 if device := self._mounted_device(name):
                     yield from extrinsics.new_mountings(device, message.header.frame_id, self._frame)
-                yield from self._beside(name, message, t)
+                try:
+                    yield from self._beside(name, message, t)
+                except InputError as error:
+                    self.warn(f"a message was skipped: {error}")
             yield from ours
         if stream.lost:
             self.warn(f"{stream.lost} event packets were lost when it was recorded")
@@ -157,17 +163,12 @@ class BagRecording(Recording):
         elif kind == topics.RGB_IMAGE.type:
             yield frame_from(message, t)
         elif kind == _COMPRESSED_IMAGE:
-            if len(message.data) and (pixels := cv2.imdecode(message.data, cv2.IMREAD_COLOR)) is not None:
-                yield Frame.of(t, pixels, "bgr8")
+            yield Frame.of(t, decompressed(message.data), "bgr8")
         elif topic in self._annotations:
             yield Annotation(t, self._annotations[topic], message)
         else:
-            yield from (
-                calibration_from(message, t, device)
-                for device, names in ((Device.EVENT_CAMERA, self._event_infos), (Device.RGB_CAMERA, self._rgb_infos))
-                if topic in names
-            )
-
-
-def _folder(topic: str) -> str:
-    return topic.rpartition("/")[0]
+            for device, names in ((Device.EVENT_CAMERA, self._event_infos), (Device.RGB_CAMERA, self._rgb_infos)):
+                if topic in names:
+                    if problem := lens_problem(calibration_from(message, 0, device)):
+                        self.warn(f"the calibration on {topic} is not used: {problem}")
+                    yield calibration_from(message, t, device)

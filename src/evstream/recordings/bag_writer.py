@@ -22,7 +22,8 @@ _NEVER = QosTime(9223372036, 854775807)
 class BagWriter:
     def __init__(self, path: Path) -> None:
         refuse_existing(path)
-        self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
+        # Humble cannot read the QoS of version 9. Later releases read both.
+        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
         self._writer.open()
         self._connections: dict[str, Any] = {}
         self._latest = 0

@@ -5,6 +5,7 @@ import math
 _MEMORY_SECONDS = 30.0
 _JUMP_SECONDS = 0.25  # A stamp this far off the line follows a pause, a seek or a step of the clock.
 _SLOPE_DEVIATION = 0.003
+_SLOW_REPLAY = 2, 200  # Slopes.
 
 
 class Clock:
@@ -17,6 +18,7 @@ class Clock:
     def __init__(self) -> None:
         self._origin: tuple[int, int] | None = None
         self._last_output = 0
+        self._ending_slope = 0.0
         self.restart()
 
     def restart(self) -> None:
@@ -30,8 +32,7 @@ class Clock:
 
     def observe(self, t: int, stamp: int) -> None:
         if self._origin is None or not self._weight or abs(stamp - self.to_stamp(t)) > _JUMP_SECONDS * 1e9:
-            self._origin = t, stamp
-            self.restart()
+            self._start_line(t, stamp)
         x, y = (t - self._origin[0]) / 1e6, (stamp - self._origin[1]) / 1e9
         kept = math.exp(-abs(x - self._latest) / _MEMORY_SECONDS)
         self._latest, self._weight = x, self._weight * kept + 1
@@ -46,6 +47,16 @@ class Clock:
             variance = max(self._yy - self._xy**2 / self._xx, 0) / (self._weight - 2)
             doubt = variance / _SLOPE_DEVIATION**2
             self._slope = max((self._xy + doubt) / (self._xx + doubt), 1e-3)
+
+    def _start_line(self, t: int, stamp: int) -> None:
+        """A very slow replay leaves each line before its slope is known, but always at the same slope."""
+        before, self._ending_slope = self._ending_slope, 0.0
+        if self._origin and self._weight and t > self._origin[0]:
+            self._ending_slope = (stamp - self._origin[1]) / (t - self._origin[0]) / 1000
+        self._origin = t, stamp
+        self.restart()
+        if _SLOW_REPLAY[0] < before < _SLOW_REPLAY[1] and abs(self._ending_slope / before - 1) < 0.05:
+            self._slope = self._ending_slope
 
     def to_stamp(self, t: int) -> int:
         assert self._origin

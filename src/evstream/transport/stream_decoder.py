@@ -21,6 +21,8 @@ MAX_PACKET_BYTES = 32 << 20
 _RECORD_BYTES = {"evt3": 2, "libcaer_cmp": 2, "libcaer": 8, "mono": 8}
 _QUIET_NS = 1_000_000_000  # Drivers build no packets while nobody listens, and leave no gap in seq.
 _STAMP_BACK_NS = 250_000_000
+_JUMP_US = 5_000_000
+_LIBCAER = ("libcaer", "libcaer_cmp")
 
 
 class Decoded(NamedTuple):
@@ -34,6 +36,7 @@ class _Seen(NamedTuple):
     stamp: int
     size: Size
     encoding: str
+    first_time: int | None  # Microseconds, in the encodings whose packets stand alone.
 
 
 class PacketStream:
@@ -44,6 +47,8 @@ class PacketStream:
         self.lost = self.restarts = self.skipped = 0
         self._steadier = Steadier()
         self._last: _Seen | None = None
+        self._latest = 0
+        self.is_kept_alive = False  # The last packet was empty and time stood still: a slow replay has more to come.
         self._evt3 = Evt3Decoder(Size(1, 1))
 
     def decode(self, packet: Any, wanted_from: int | None = None) -> Decoded:
@@ -53,6 +58,7 @@ class PacketStream:
         """
         seen = _seen(packet)
         self._follow(seen)
+        self.is_kept_alive &= not len(packet.events)
         payload, triggers = np.asarray(packet.events), list[Trigger]()
         if seen.encoding == "evt3":
             before, wanted_from = self._evt3.skipped, wanted_from and wanted_from - self._steadier.shift
@@ -66,28 +72,45 @@ class PacketStream:
             raw = mono.decode_mono(payload.view(mono.RECORD), packet.time_base).inside(seen.size)
         events = self._steadier(raw)
         if len(events):
-            self.clock.observe(int(events.t[0]), seen.stamp)
+            self._latest = int(events.t[0])
+            self.clock.observe(self._latest, seen.stamp)
         shift = self._steadier.shift
         return Decoded(events, [pulse._replace(t=pulse.t + shift) for pulse in triggers], seen.size)
 
+    def sensor_time(self, stamp: int, is_drivers_own: bool) -> int:
+        """The time of another sensor's stamp, once `clock` is set.
+
+        libcaer_driver stamps its own IMU and pictures in sensor time, though its packets' headers have the host's.
+        """
+        by_clock = self.clock.to_sensor(stamp)
+        if not (is_drivers_own and self._last and self._last.encoding in _LIBCAER):
+            return by_clock
+        as_it_is = stamp // 1000 + self._steadier.shift
+        return as_it_is if abs(as_it_is - self._latest) < abs(by_clock - self._latest) + _JUMP_US else by_clock
+
     def restarts_at(self, packet: Any) -> bool:
-        """Whether a bag has looped, a driver has restarted or the sensor has changed."""
+        """Whether a bag has looped, a driver has restarted, or the sensor or its clock has changed."""
         return self._is_restart(_seen(packet))
 
     def _is_restart(self, seen: _Seen) -> bool:
-        last = self._last
-        return last is not None and (
-            seen.seq < last.seq or seen.stamp < last.stamp - _STAMP_BACK_NS or seen[2:] != last[2:]
-        )
+        if (last := self._last) is None:
+            return False
+        if seen.first_time is not None and last.first_time is not None:
+            step = seen.first_time - last.first_time
+            if min(abs(step), abs(step - (seen.stamp - last.stamp) // 1000)) > _JUMP_US:
+                return True  # The sensor's clock was reset.
+        has_changed = (seen.size, seen.encoding) != (last.size, last.encoding)
+        return seen.seq < last.seq or seen.stamp < last.stamp - _STAMP_BACK_NS or has_changed
 
     def _follow(self, seen: _Seen) -> None:
         restarted = self._is_restart(seen)
-        last, self._last = self._last, seen
+        last, self._last, was_kept_alive = self._last, seen, self.is_kept_alive
+        self.is_kept_alive = last is not None and not restarted and seen.stamp == last.stamp
         if last is None or restarted:
             self.restarts += restarted
             self.clock.restart()
             self._begin(seen.size, restarted)
-        elif seen.seq > last.seq + 1 or seen.stamp > last.stamp + _QUIET_NS:
+        elif seen.seq > last.seq + 1 or (seen.stamp > last.stamp + _QUIET_NS and not was_kept_alive):
             self.lost += max(seen.seq - last.seq - 1, 0)
             self._resume((seen.stamp - last.stamp) // 1000)
 
@@ -115,6 +138,7 @@ class ForwardedStream(PacketStream):
         if (seen := _seen(packet)).encoding != "evt3":
             raise InputError(f"the encoding changes from evt3 to {seen.encoding}")
         self._follow(seen)
+        self.is_kept_alive &= not len(packet.events)
         words = np.asarray(packet.events).view("<u2")
         if whole := self._probe.cut(words) + self._probe.finish():
             if self._follows == "restart" and not self._has_time:
@@ -156,7 +180,10 @@ def _seen(packet: Any) -> _Seen:
     if length % _RECORD_BYTES[packet.encoding] or length > MAX_PACKET_BYTES:
         raise InputError(f"{length} bytes are not a {packet.encoding} packet of at most {MAX_PACKET_BYTES >> 20} MiB")
     size = Size(packet.width, packet.height).checked()
-    return _Seen(packet.seq, nanoseconds(packet.header.stamp), size, packet.encoding)
+    first_time = packet.time_base // 1000 if length and packet.encoding != "evt3" else None
+    if first_time is not None and packet.encoding == "libcaer":
+        first_time += int.from_bytes(bytes(packet.events[4:8]), "little") & 0x7FFFFFFF
+    return _Seen(packet.seq, nanoseconds(packet.header.stamp), size, packet.encoding, first_time)
 
 
 def compile_decoders() -> None:
