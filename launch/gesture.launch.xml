@@ -1,12 +1,9 @@
-<!-- The gesture node alone, on another process's topics. -->
+<!-- The gesture node, without the layout node. -->
 <launch>
   <group>
-    <arg name="source" default="topics"/>
-    <arg name="gesture" default="true"/>
-    <include file="$(find-pkg-share event_perception)/launch/check.launch.xml"/>
-    <node pkg="event_perception" exec="gesture_node" name="gesture" namespace="$(var namespace)"
-          output="screen" respawn="true" respawn_delay="1.0">
-      <param from="$(var checked)/gesture.yaml"/>
-    </node>
+    <arg name="source" default="topics" description="By default another process's topics; anything else starts the bridge"/>
+    <let name="gesture" value="true"/>
+    <let name="layout" value="false"/>
+    <include file="$(find-pkg-share event_perception)/launch/bringup.launch.xml"/>
   </group>
 </launch>

@@ -1,12 +1,9 @@
-<!-- The layout node alone, on another process's topics. -->
+<!-- The layout node, without the gesture node. -->
 <launch>
   <group>
-    <arg name="source" default="topics"/>
-    <arg name="layout" default="true"/>
-    <include file="$(find-pkg-share event_perception)/launch/check.launch.xml"/>
-    <node pkg="event_perception" exec="layout_node" name="layout" namespace="$(var namespace)"
-          output="screen" respawn="true" respawn_delay="1.0">
-      <param from="$(var checked)/layout.yaml"/>
-    </node>
+    <arg name="source" default="topics" description="By default another process's topics; anything else starts the bridge"/>
+    <let name="gesture" value="false"/>
+    <let name="layout" value="true"/>
+    <include file="$(find-pkg-share event_perception)/launch/bringup.launch.xml"/>
   </group>
 </launch>

@@ -19,10 +19,11 @@ from ament_index_python import PackageNotFoundError, get_package_prefix, get_pac
 _ATTRIBUTES = {
     "launch": set(),
     "arg": {"name", "default", "description"},
+    "let": {"name", "value"},
     "set_env": {"name", "value"},
     "group": {"if"},
     "include": {"file", "if"},
-    "node": {"pkg", "exec", "name", "namespace", "args", "output", "respawn", "respawn_delay", "if"},
+    "node": {"pkg", "exec", "name", "namespace", "args", "output", "respawn", "respawn_delay", "if", "unless"},
     "param": {"from"},
     "set_remap": {"from", "to"},
 }
@@ -64,11 +65,13 @@ class Description:
 
     def _visit(self, parent: ElementTree.Element) -> None:
         for element in parent:
-            if not self._is_true(element.get("if", "true")):
+            if not self._is_true(element.get("if", "true")) or self._is_true(element.get("unless", "false")):
                 continue
             if element.tag == "arg" and "default" in element.attrib:
                 if element.attrib["name"] not in self._variables:
                     self._variables[element.attrib["name"]] = self._text(element.attrib["default"])
+            elif element.tag == "let":
+                self._variables[self._text(element.attrib["name"])] = self._text(element.attrib["value"])
             elif element.tag == "set_env":
                 self._environment[element.attrib["name"]] = self._text(element.attrib["value"])
             elif element.tag == "set_remap":
@@ -128,8 +131,8 @@ class Description:
                     return get_package_share_directory(package)
                 case "find-pkg-prefix", [package]:
                     return get_package_prefix(package)
-                case "not-equals", [left, right]:
-                    return str(left != right).lower()
+                case "var", [variable, otherwise]:
+                    return self._variables.get(variable, otherwise)
                 case "command", [command, "warn"]:
                     done = subprocess.run(
                         shlex.split(command), stdout=subprocess.PIPE, text=True, env=self._environment
@@ -162,7 +165,7 @@ def _tend(process: Process) -> None:
         process.start_at = None if process.respawn_delay is None else time.monotonic() + process.respawn_delay
     if process.start_at is not None and time.monotonic() >= process.start_at:
         # In its own process group, a node gets Ctrl-C once, from us.
-        process.running = subprocess.Popen(process.command, env=process.environment, process_group=0)
+        process.running = subprocess.Popen(process.command, env=process.environment, start_new_session=True)
         process.start_at = None
         print(f"[{process.name}] process started with pid [{process.running.pid}]", file=sys.stderr)
 

@@ -13,6 +13,7 @@ from evp.launching.parameter_files import NODES, resolved
 from evp.tasks import TASKS
 from support import ROOT, every_topic
 
+RCLPY_HELPERS = ("links", "rclpy_internals", "ros_graph")
 LAYERS = {"evstream": 0, "evnode": 1, "evbridge_ros": 2, "evt_ros": 2, "evlayout_ros": 2, "evp": 3}
 
 
@@ -29,7 +30,13 @@ def test_imports_point_one_way(package):
     for path in (ROOT / "src" / package).rglob("*.py"):
         imported = set(imports_of(path))
         assert all(LAYERS[other] < LAYERS[package] for other in imported & set(LAYERS) - {package}), path
-        assert "rclpy" not in imported or path.stem.endswith("node") or path.stem in ("links", "ros_graph"), path
+        assert "rclpy" not in imported or path.stem.endswith("node") or path.stem in RCLPY_HELPERS, path
+
+
+def test_one_module_holds_rclpys_private_calls():
+    private = r"\._state_machine|\._parameter_overrides|\.handle\b|wait_for_ready_callbacks|event_handler|qos_event"
+    users = [path.name for path in (ROOT / "src").rglob("*.py") if re.search(private, path.read_text())]
+    assert users == ["rclpy_internals.py"]
 
 
 def test_only_a_task_names_its_topics():
@@ -47,8 +54,10 @@ def test_launches_runs_and_evaluation_go_by_the_table_of_tasks():
 
 @pytest.mark.parametrize("node", [task.node for task in TASKS])
 def test_every_task_can_be_launched(node):
-    assert f'exec="{node}_node"' in (ROOT / f"launch/{node}.launch.xml").read_text()
-    assert f"/{node}.launch.xml" in (ROOT / "launch/bringup.launch.xml").read_text()
+    assert f'exec="{node}_node"' in (ROOT / "launch/bringup.launch.xml").read_text()
+    for other in ("bridge", *(task.node for task in TASKS)):
+        starts = str(other == node).lower()
+        assert f'<let name="{node}" value="{starts}"/>' in (ROOT / f"launch/{other}.launch.xml").read_text()
     assert f"EVP_{node.upper()}_MODEL" in (ROOT / "launch/check.launch.xml").read_text()
     assert f"install_program({node}_node " in (ROOT / "CMakeLists.txt").read_text()
 
@@ -84,7 +93,7 @@ def test_the_reference_lists_every_parameter_topic_and_launch_argument():
     for topic in every_topic():
         assert f"`/{topic.name.lstrip('/')}`" in page
     for name in re.findall(r'<arg name="(\w+)"', (ROOT / "launch/check.launch.xml").read_text()):
-        assert name == "checked" or f"`{name}`" in page
+        assert f"`{name}`" in page
 
 
 def test_links_in_the_docs_lead_somewhere():
@@ -95,4 +104,5 @@ def test_links_in_the_docs_lead_somewhere():
 
 def test_the_parameter_template_holds_the_defaults_and_every_preset_loads():
     assert resolved(str(ROOT / "config/parameters.yaml")) == resolved("")
-    assert {resolved(path.stem).bridge.source for path in (ROOT / "config/cameras").iterdir()} == {"camera"}
+    for path in (ROOT / "config/cameras").iterdir():
+        assert resolved(path.stem).bridge.source == ("" if path.stem.endswith("_driver") else "camera")

@@ -8,7 +8,7 @@ from support import ROOT
 
 
 def test_a_missing_compiler_is_named(tmp_path):
-    shutil.copytree(ROOT / "ros2_ws", tmp_path / "ros2_ws", ignore=shutil.ignore_patterns(".state"))
+    shutil.copytree(ROOT / "ros2_ws", tmp_path / "ros2_ws", ignore=shutil.ignore_patterns(".state*"))
     environment = {"PATH": str(tmp_path), "AMENT_PREFIX_PATH": str(tmp_path), "_ROS_WHEELS_BOOTSTRAP_COMPLETE": "1"}
     (tmp_path / "share/rclpy").mkdir(parents=True)
     done = subprocess.run(

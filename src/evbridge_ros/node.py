@@ -1,6 +1,5 @@
 """The bridge node."""
 
-import math
 import time
 from typing import Any
 
@@ -65,15 +64,12 @@ class BridgeNode(ManagedNode[BridgeParameters]):
             return Trigger.Response(success=True)
 
         def seek(request: Any, response: Any) -> Any:
-            if not (math.isfinite(request.seconds) and 0 <= request.seconds < 1e9):
-                return Seek.Response(success=False, message="seconds must be a time from 0 on")
             player.seek(request.seconds)
             return Seek.Response(success=True)
 
         for kind, callback in ((Trigger, pause), (Trigger, resume), (Seek, seek)):
-            self.undo_start.callback(
-                self.destroy_service, self.create_service(kind, f"~/{callback.__name__}", callback)
-            )
+            service = self.guard_service(self.create_service(kind, f"~/{callback.__name__}", callback))
+            self.undo_start.callback(self.destroy_service, service)
 
     def describe(self, health: Health) -> None:
         (before, then), self._bytes_at = self._bytes_at, (self._sink.event_bytes, time.monotonic())

@@ -2,23 +2,24 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
-from evnode.parameters import Parameters, mountings_in, parameter
+from evnode.parameters import LensParameters, Parameters, mountings_in, parameter
 from evstream.errors import InputError
 from evstream.events import Size
-from evstream.geometry.lens import pinhole, read_calibration
 from evstream.geometry.overrides import Overrides
 from evstream.messages.common import Topic
 from evstream.messages.sensors import DEFAULT_PACKET_BYTES
-from evstream.samples import Calibration
 
 
 @dataclass(frozen=True)
-class BridgeParameters(Parameters):
+class BridgeParameters(LensParameters):
     source: str = parameter("", "A recording's path, 'camera', or 'legacy' for a live EventArray topic.")
     bag_topic: str = parameter("", "The event topic to take, from a bag or a legacy driver that has several.")
     overlay_topics: str = parameter("", "Image topics in a bag that are not a camera's. A launch names the nodes' own.")
+    time_unit: str = parameter(
+        "", "Of a recording's times, where it does not say or is wrong.", choices=("", "s", "ms", "us", "ns")
+    )
+    size: str = parameter("", "A recording's sensor, such as '346x260', where it does not say or is wrong.")
     rate: float = parameter(1.0, "A recording's speed.", (0.01, 100))
     loop: bool = parameter(False, "Start a recording again when it ends.")
     wait_for: str = parameter(
@@ -28,11 +29,6 @@ class BridgeParameters(Parameters):
     max_packet_bytes: int = parameter(DEFAULT_PACKET_BYTES, "The most event data in one packet.", (1000, 16_000_000))
     publish_tf: bool = parameter(True, "Publish the static transforms below event_camera_link.")
     frame_prefix: str = parameter("", "Put before every frame's name.")
-    calibration: str = parameter("", "The event camera's camera_info YAML.")
-    focal_length_mm: float = parameter(
-        0.0, "With pixel_pitch_um, a rough calibration where there is no file.", (0, 1000)
-    )
-    pixel_pitch_um: float = parameter(0.0, "The distance between the sensor's pixels.", (0, 1000))
     imu_pose: str = parameter("", "'x y z roll pitch yaw' of imu_link in event_camera_link.")
     rgb_pose: str = parameter("", "The same for camera_optical_frame.")
     serial_number: str = parameter("", "Which camera to open, where several are plugged in.")
@@ -56,14 +52,13 @@ class BridgeParameters(Parameters):
         super().__post_init__()
         mountings_in(self.imu_pose, self.rgb_pose)
         self.bias_values()
+        self.sensor_size()
         if self.light_meter == "modbus" and not self.light_device:
             raise InputError("light_meter is modbus, so light_device must name its serial port")
-        if self.focal_length_mm and not self.pixel_pitch_um:
-            raise InputError("focal_length_mm also needs pixel_pitch_um")
 
     def overrides(self, size: Size) -> Overrides:
         """For a sensor of this size."""
-        return Overrides(self._calibration(size), mountings_in(self.imu_pose, self.rgb_pose))
+        return Overrides(self.calibration_for(size), mountings_in(self.imu_pose, self.rgb_pose))
 
     def bias_values(self) -> dict[str, int]:
         try:
@@ -72,13 +67,12 @@ class BridgeParameters(Parameters):
         except ValueError as error:
             raise InputError(f"biases must be like 'diff_on=20, diff_off=20', not {self.biases!r}") from error
 
-    def _calibration(self, size: Size) -> Calibration | None:
-        if not self.calibration:
-            return pinhole(size, 1000 * self.focal_length_mm / self.pixel_pitch_um) if self.focal_length_mm else None
-        calibration = read_calibration(Path(self.calibration).expanduser())
-        if calibration.size != size:
-            raise InputError(f"the calibration {self.calibration} is for {calibration.size}, and the sensor is {size}")
-        return calibration
+    def sensor_size(self) -> Size | None:
+        if not self.size:
+            return None
+        if not (match := re.fullmatch(r"(\d{1,9})x(\d{1,9})", self.size.lower())):
+            raise InputError(f"size must be like '346x260', not {self.size!r}")
+        return Size(int(match[1]), int(match[2])).checked()
 
 
 @dataclass(frozen=True)
@@ -88,7 +82,8 @@ class RecorderParameters(Parameters):
 
     @classmethod
     def recording(cls, bag: str, results: list[Topic]) -> "RecorderParameters":
-        return cls(bag, " ".join(f"{own.name}:{own.type}{':latched' if own.latched else ''}" for own in results))
+        entries = (f"{own.name}:{own.type}{':latched' if own.latched else ''}" for own in results)
+        return cls(bag=bag, result_topics=" ".join(entries))
 
     def results(self) -> list[Topic]:
         topics = []

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from evbridge_ros.parameters import RecorderParameters
 from evbridge_ros.publishing import QUEUE_DEPTHS
@@ -12,6 +11,7 @@ from evstream.health import ERROR, Health
 from evstream.messages import topics
 from evstream.messages.common import Topic
 from evstream.recordings.bag_writer import BagWriter
+from evstream.resources import user_path
 
 _FLUSH_SECONDS = 0.25
 
@@ -25,19 +25,22 @@ class RecorderNode(ManagedNode[RecorderParameters]):
         if not self.settings.bag:
             raise InputError("set the parameter bag to the folder to write")
         self._results = self.settings.results()
-        self._bag = BagWriter(Path(self.settings.bag).expanduser())
+        self._bag = BagWriter(user_path(self.settings.bag))
         self.undo_prepare.callback(self._guarded, self._bag.close)
 
     def start(self) -> None:
         # The bridge starts once the events have their listeners, so those are subscribed to last.
         for topic in (*self._results, topics.TF_STATIC, topics.DIAGNOSTICS, *reversed(QUEUE_DEPTHS)):
-            stored = topic._replace(name=self.resolve_topic_name(topic.name))
-            self.listen(topic, partial(self._store, stored), 30 if topic == topics.RGB_IMAGE else 500)
+            self._record(topic)
         self.every(_FLUSH_SECONDS, partial(self._guarded, self._bag.flush))
 
-    def _store(self, topic: Topic, data: bytes, waited: int) -> None:
-        self._messages += 1
-        self._guarded(partial(self._bag.write, topic, data, self.get_clock().now().nanoseconds - waited))
+    def _record(self, topic: Topic) -> None:
+        def store(data: bytes, waited: int) -> None:
+            self._messages += 1
+            stored = link.topic._replace(name=link.name)
+            self._guarded(partial(self._bag.write, stored, data, self.get_clock().now().nanoseconds - waited))
+
+        link = self.listen(topic, store, 30 if topic == topics.RGB_IMAGE else 500)
 
     def _guarded(self, write: Callable[[], None]) -> None:
         if not self._problem:

@@ -2,20 +2,13 @@
 
 import os
 import time
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
-from cv_bridge import CvBridgeError
 
 from evlayout_ros.detection.detector import load_detector
 from evlayout_ros.estimator import Estimate, LayoutEstimator, compile_estimator
 from evlayout_ros.output.markers import MARKER_SECONDS, marker_array
 from evlayout_ros.output.messages import layout_message
-from evlayout_ros.output.overlay import (
-    event_overlay,
-    rgb_overlay,
-)
+from evlayout_ros.output.overlay import event_overlay, rgb_overlay
 from evlayout_ros.output.topics import LAYOUT_IMAGE, MARKERS, WIREFRAME
 from evlayout_ros.parameters import LayoutParameters
 from evnode.perception_node import PerceptionNode
@@ -23,8 +16,9 @@ from evnode.scheduling import POLL_SECONDS
 from evstream.events import Size
 from evstream.messages import topics
 from evstream.messages.common import nanoseconds
+from evstream.messages.images import bgr_of, decompressed
 from evstream.messages.sensors import calibration_from, frame_from
-from evstream.samples import Device
+from evstream.samples import Device, Frame
 
 _INFO_STALE_SECONDS = 1.0
 _NICENESS = 3  # A detection keeps a core for 15 ms. Packets and gestures should not wait for it.
@@ -49,8 +43,8 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
         self._unmarked: tuple[Estimate, int] | None = None
         self._frame_stamp = 0
         self._info_at = self._drawn_at = self._marked_at = 0.0
-        self.listen_to(topics.RGB_CAMERA_INFO, self._on_rgb_info, 30)
-        self.listen_to(topics.RGB_IMAGE, self._on_image, 3, self._needs_images)
+        self._infos = self.listen_to(topics.RGB_CAMERA_INFO, self._on_rgb_info, 30)
+        self._images = self.listen_to(topics.RGB_IMAGE, self._on_image, 3, self._needs_images)
         self.every(MARKER_SECONDS, self._mark)
         super().start()
 
@@ -61,8 +55,11 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
             self.algorithm.retune(self._detector, settings)
 
     def make_algorithm(self, size: Size) -> LayoutEstimator:
-        self._latest_estimator = LayoutEstimator(self._detector, size, self.settings, self._latest_estimator)
-        return self._latest_estimator
+        estimator = LayoutEstimator(self._detector, size, self.settings, self._latest_estimator)
+        if not self._latest_estimator:
+            estimator.tracker.next_id = self.respawn_state.first_id("line")
+        self._latest_estimator = estimator
+        return estimator
 
     def sleep_time(self) -> float:
         """An RGB frame may come at any time."""
@@ -72,6 +69,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
         for estimate in results:
             assert self.algorithm
             stamp = self._frame_stamp if estimate.is_for_frame else self.stream.clock.output_stamp(estimate.t)
+            self.respawn_state.reserve_ids("line", self.algorithm.tracker.next_id)
             self._wireframe.publish(layout_message(estimate, stamp, self.frame))
             self._unmarked = estimate, stamp
             if not estimate.is_for_frame and self._overlay_is_due():
@@ -84,23 +82,23 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def _on_rgb_info(self, message: Any) -> None:
         self._info_at, self._frame_stamp = time.monotonic(), nanoseconds(message.header.stamp)
         self.feed_mounting(Device.RGB_CAMERA, message)
-        self.feed(calibration_from(message, self.sensor_time(message), Device.RGB_CAMERA))
+        self.feed(calibration_from(message, self.sensor_time(message, self._infos), Device.RGB_CAMERA))
 
     def _on_image(self, image: Any) -> None:
-        t, self._frame_stamp = self.sensor_time(image), nanoseconds(image.header.stamp)
-        self.feed(frame_from(image, t))
+        t, self._frame_stamp = self.sensor_time(image, self._images), nanoseconds(image.header.stamp)
+        is_raw = self._images.topic == topics.RGB_IMAGE
+        # Only an overlay needs the pixels.
+        frame = frame_from(image, t) if is_raw else Frame(t, Size(0, 0), image.format, 0, image.data)
+        self.feed(frame)
         if self.algorithm and self._overlay_is_due():
-            estimate, picture = self.algorithm.estimate_at(t), self._picture_of(image)
-            if picture is not None and (overlay := rgb_overlay(picture, estimate, self.algorithm)) is not None:
-                self.show(self._image, overlay, self._frame_stamp, image.header.frame_id)
-            else:
-                self.show(self._image, event_overlay(estimate, self.algorithm), self._frame_stamp, self.frame)
-
-    def _picture_of(self, image: Any) -> np.ndarray | None:
-        try:
-            return self.cv_bridge.imgmsg_to_cv2(replace(image, data=image.data.copy()), "bgr8")
-        except (CvBridgeError, RuntimeError, TypeError, ValueError):
-            return None
+            estimate, overlay = self.algorithm.estimate_at(t), None
+            try:
+                overlay = rgb_overlay(bgr_of(frame) if is_raw else decompressed(frame.data), estimate, self.algorithm)
+            finally:  # The events stand in for a picture that cannot be drawn on.
+                if overlay is None:
+                    self.show(self._image, event_overlay(estimate, self.algorithm), self._frame_stamp, self.frame)
+                else:
+                    self.show(self._image, overlay, self._frame_stamp, image.header.frame_id)
 
     def _mark(self) -> None:
         """While nobody listens, markers are only kept fresh for a viewer that comes late."""

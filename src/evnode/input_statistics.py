@@ -39,7 +39,8 @@ class InputStatistics:
     def has_new_bad_packets(self) -> bool:
         return self._total.bad > self._before.bad
 
-    def describe(self, health: Health, now: float) -> None:
+    def describe(self, health: Health, now: float, has_one_publisher: bool = True) -> None:
+        """Two publishers' sequence numbers interleave, which looks like loss and is none."""
         total, before = self._total, self._before
         # To the decoder, packets that we shed look lost.
         total.lost, total.skipped_events = max(self._stream.lost - total.shed, 0), self._stream.skipped
@@ -56,6 +57,6 @@ class InputStatistics:
             health.report(f"skipping bad packets: {self._last_fault}")
         if total.shed > before.shed:
             health.report("falling behind: shedding packets")
-        elif total.lost > before.lost:
+        elif total.lost > before.lost and has_one_publisher:
             health.report("packets are being lost before they reach this node")
         self._before, self._since, self._longest_wait_ns = replace(total), now, 0

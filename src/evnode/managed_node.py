@@ -1,18 +1,18 @@
-"""A lifecycle node that starts itself, with checked parameters and diagnostics."""
+"""A lifecycle node with polled subscriptions, timers and diagnostics."""
 
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import fields, replace
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
-from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.lifecycle import TransitionCallbackReturn
 
+from evnode.configured_node import ConfiguredNode
 from evnode.links import Publisher, Subscription
-from evnode.parameters import Parameters, constraint
+from evnode.parameters import Parameters
+from evnode.problem_log import ProblemLog
 from evnode.scheduling import POLL_SECONDS, Timer
-from evstream.errors import InputError
 from evstream.health import Health
 from evstream.messages import topics
 from evstream.messages.common import Topic, header
@@ -22,28 +22,19 @@ _LOOK_SECONDS = 0.2
 _BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.1
 
 
-class ManagedNode(LifecycleNode, Generic[P]):
+class ManagedNode(ConfiguredNode[P]):
     """Subclasses fill in `prepare`, `start` and `describe`.
 
     What `prepare` makes lasts until cleanup, and what `start` makes until deactivation.
     """
 
     def __init__(self, name: str, kind: type[P]) -> None:
-        super().__init__(name)
-        self._kind = kind
-        self._is_configured = False
+        super().__init__(name, kind)
         self.discovered_at = 0.0  # The monotonic time by which DDS has found all who were there first.
         self._wall_timers: list[Timer] = []
         self.undo_prepare, self.undo_start = ExitStack(), ExitStack()
         self._links: list[Subscription] = []
-        self._problems: list[str] = []
-        for own in fields(kind):
-            descriptor = ParameterDescriptor(
-                description=own.metadata["description"], additional_constraints=constraint(own), dynamic_typing=True
-            )
-            self.declare_parameter(own.name, own.default, descriptor)
-        self.settings: P = kind(**{own.name: self.get_parameter(own.name).value for own in fields(kind)})
-        self.add_on_set_parameters_callback(self._on_set)
+        self._log = ProblemLog(lambda problem: self.get_logger().warning(problem))
 
     def prepare(self) -> None:
         """Load what is slow, and make the publishers."""
@@ -53,9 +44,6 @@ class ManagedNode(LifecycleNode, Generic[P]):
 
     def describe(self, health: Health) -> None:
         """Called once a second while active."""
-
-    def retune(self, settings: P) -> None:
-        """Take changed live parameters, or raise `InputError` to refuse them."""
 
     def advertise(self, topic: Topic, depth: int = 10) -> Publisher:
         publisher = Publisher(self, topic, depth)
@@ -69,7 +57,8 @@ class ManagedNode(LifecycleNode, Generic[P]):
         depth: int,
         wanted: Callable[[], bool] = lambda: True,
     ) -> Subscription:
-        link = Subscription(self, topic, callback, depth, wanted)
+        guarded = partial(self.guard.call, f"a message on {self.resolve_topic_name(topic.name)}", callback)
+        link = Subscription(self, topic, guarded, depth, wanted)
         self._links.append(link)
         self.undo_start.callback(link.close)
         self.undo_start.callback(self._links.remove, link)
@@ -77,7 +66,8 @@ class ManagedNode(LifecycleNode, Generic[P]):
 
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         """In real time, so that it goes on while simulated time stands still."""
-        self._wall_timers.append(timer := Timer(seconds, callback, time.monotonic() + seconds))
+        guarded = partial(self.guard.call, "a timer", callback)
+        self._wall_timers.append(timer := Timer(seconds, guarded, time.monotonic() + seconds))
         self.undo_start.callback(self._wall_timers.remove, timer)
 
     def work(self) -> float:
@@ -97,8 +87,8 @@ class ManagedNode(LifecycleNode, Generic[P]):
 
     def on_configure(self, state: Any) -> Any:
         self._diagnostics = self.advertise(topics.DIAGNOSTICS)
-        self._is_configured = self._attempt(self.prepare, self.undo_prepare)
-        return super().on_configure(state) if self._is_configured else TransitionCallbackReturn.FAILURE
+        self.is_configured = self._attempt(self.prepare, self.undo_prepare)
+        return super().on_configure(state) if self.is_configured else TransitionCallbackReturn.FAILURE
 
     def on_activate(self, state: Any) -> Any:
         super().on_activate(state)
@@ -116,7 +106,7 @@ class ManagedNode(LifecycleNode, Generic[P]):
 
     def on_cleanup(self, state: Any) -> Any:
         self.undo_prepare.close()
-        self._is_configured = False
+        self.is_configured = False
         return super().on_cleanup(state)
 
     def on_shutdown(self, state: Any) -> Any:
@@ -124,38 +114,24 @@ class ManagedNode(LifecycleNode, Generic[P]):
         return self.on_cleanup(state)
 
     def _attempt(self, step: Callable[[], None], undo: ExitStack) -> bool:
-        try:
-            step()
-        except Exception as error:  # rclpy would swallow it without a word.
-            self.get_logger().error(str(error) if isinstance(error, InputError) else repr(error))
+        if reason := self.guard.refusal(step):  # rclpy would swallow an error without a word.
+            self.get_logger().error(reason)
+            self.forget_live_settings()
             undo.close()
-            return False
-        return True
+        return not reason
 
     def _look(self) -> None:
         for link in self._links:
             link.look()
 
-    def _on_set(self, parameters: list[Any]) -> Any:
-        ours = {own.name: own for own in fields(self._kind)}
-        changes = {parameter.name: parameter.value for parameter in parameters if parameter.name in ours}
-        try:
-            settings = replace(self.settings, **changes)
-            if self._is_configured and changes:
-                if fixed := [name for name in changes if not ours[name].metadata["live"]]:
-                    raise InputError(f"{fixed[0]} can change only while the node is unconfigured")
-                self.retune(settings)
-        except InputError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        self.settings = settings
-        return SetParametersResult(successful=True)
-
     def diagnose(self) -> None:
         health = Health()
-        self.describe(health)
-        for problem in set(health.problems) - set(self._problems):
-            self.get_logger().warning(problem, throttle_duration_sec=2.0)
-        self._problems = health.problems
+        self.guard.call("diagnostics", self.describe, health)
+        for problem in (self.respawn_state.problem, *(link.wrong_type for link in self._links)):
+            if problem and not any(problem in said for said in health.problems):
+                health.report(problem)
+        self.guard.describe(health)
+        self._log.note(health.problems, time.monotonic())
         name = self.get_fully_qualified_name()
         status = {
             "level": health.level,

@@ -3,15 +3,19 @@
 import math
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from evstream.conditioning.mode import DARK_LUX, FilterSettings
 from evstream.errors import InputError
+from evstream.events import Size
 from evstream.geometry.frames import OPTICAL_TO_LINK, pose_of
-from evstream.samples import Device, Mounting
+from evstream.geometry.lens import pinhole, read_calibration
+from evstream.resources import user_path
+from evstream.samples import Calibration, Device, Mounting
 from evstream.settings import converted, refuse_unknown
 
 T = TypeVar("T")
+P = TypeVar("P", bound="Parameters")
 _MOST_LUX = 100_000.0
 
 
@@ -30,12 +34,14 @@ def parameter(
 
 @dataclass(frozen=True)
 class Parameters:
+    autostart: bool = parameter(True, "Configure and activate at the start; false leaves that to a lifecycle manager.")
+
     def __post_init__(self) -> None:
         for own in fields(self):
             object.__setattr__(self, own.name, _checked(own, getattr(self, own.name)))
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> Self:
+    def of(cls: type[P], values: Mapping[str, Any]) -> P:
         refuse_unknown(values, [own.name for own in fields(cls)], "there is no parameter")
         return cls(**values)
 
@@ -43,10 +49,13 @@ class Parameters:
 def constraint(own: Field[Any]) -> str:
     if within := own.metadata["within"]:
         return f"{within[0]:g} to {within[1]:g}"
-    return ", ".join(map(str, own.metadata["choices"]))
+    return ", ".join(str(choice) for choice in own.metadata["choices"] if choice != "")
 
 
 def _checked(own: Field[Any], value: Any) -> Any:
+    if isinstance(own.default, str) and type(value) is int:
+        # ROS has read 00050423 as an octal number, and what was typed is lost.
+        raise InputError(f"{own.name} is text, but was read as the number {value}; put it in quotes")
     value = converted(type(own.default), value, own.name)
     within, choices = own.metadata["within"], own.metadata["choices"]
     if within and not within[0] <= value <= within[1]:
@@ -77,7 +86,34 @@ def mountings_in(imu_pose: str = "", rgb_pose: str = "") -> list[Mounting]:
 
 
 @dataclass(frozen=True)
-class PerceptionParameters(Parameters):
+class LensParameters(Parameters):
+    calibration: str = parameter("", "The event camera's camera_info YAML, which wins over the source's own.")
+    focal_length_mm: float = parameter(
+        0.0, "With pixel_pitch_um, a rough calibration where there is no file.", (0, 1000)
+    )
+    pixel_pitch_um: float = parameter(0.0, "The distance between the sensor's pixels.", (0, 1000))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.focal_length_mm and not self.pixel_pitch_um:
+            raise InputError("focal_length_mm also needs pixel_pitch_um")
+
+    def calibration_file(self) -> Calibration | None:
+        return read_calibration(user_path(self.calibration)) if self.calibration else None
+
+    def rough_calibration(self, size: Size) -> Calibration | None:
+        return pinhole(size, 1000 * self.focal_length_mm / self.pixel_pitch_um) if self.focal_length_mm else None
+
+    def calibration_for(self, size: Size) -> Calibration | None:
+        """From either. A file for a sensor of another size is refused."""
+        calibration = self.calibration_file() or self.rough_calibration(size)
+        if calibration and calibration.size != size:
+            raise InputError(f"the calibration {self.calibration} is for {calibration.size}, and the sensor is {size}")
+        return calibration
+
+
+@dataclass(frozen=True)
+class PerceptionParameters(LensParameters):
     model: str = parameter("", "A model file; empty for the shipped one.", live=True)
     device: str = parameter("cpu", "Where the network runs.", choices=("cpu", "cuda"))
     frame_id: str = parameter("", "The event camera's optical frame; empty for that of its packets.")

@@ -20,6 +20,7 @@ from evstream.errors import InputError
 from evstream.events import Events, Size
 from evstream.geometry.extrinsics import Extrinsics
 from evstream.geometry.frames import OPTICAL
+from evstream.geometry.motion import is_plausible
 from evstream.health import ERROR, Health
 from evstream.messages import topics
 from evstream.messages.common import Topic, nanoseconds
@@ -57,6 +58,7 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
 
     def prepare(self) -> None:
         cv2.setNumThreads(1)
+        self._given_calibration = self.settings.calibration_file()
         compile_decoders()
         compile_filters()
 
@@ -67,8 +69,8 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
         self._calibration: Calibration | None = None
         self.listen_to(topics.TF_STATIC, self._extrinsics.add_transforms, 100)
         self.listen_to(topics.EVENT_CAMERA_INFO, self._on_camera_info, 1)
-        self.listen_to(topics.IMU, self._on_imu, 200)
-        self.listen_to(topics.ILLUMINANCE, self._on_illuminance, 5)
+        self._imu = self.listen_to(topics.IMU, self._on_imu, 200)
+        self._lux = self.listen_to(topics.ILLUMINANCE, self._on_illuminance, 5)
         # Last, since a bridge starts to play once its events have listeners.
         self._packets = self.listen(topics.EVENTS, self._on_packet, _QUEUE_PACKETS)
         self.every(TICK_SECONDS, self._on_tick)
@@ -79,13 +81,17 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
     ) -> Subscription:
         def on_message(data: bytes, waited: int) -> None:
             if waited < _SHED_NS or topic.type in _NEVER_SHED:
-                callback(deserialise(topic.type, data))
+                callback(deserialise(link.topic.type, data))
 
         compile_message(topic.type)
-        return self.listen(topic, on_message, depth, wanted)
+        link = self.listen(topic, on_message, depth, wanted)
+        return link
 
-    def sensor_time(self, message: Any) -> int:
-        return self.stream.clock.to_sensor(nanoseconds(message.header.stamp)) if self.stream.clock.is_set else 0
+    def sensor_time(self, message: Any, link: Subscription) -> int:
+        if not self.stream.clock.is_set:
+            return 0
+        is_drivers_own = topics.are_siblings(link.name, self._packets.name)
+        return self.stream.sensor_time(nanoseconds(message.header.stamp), is_drivers_own)
 
     def feed(self, *samples: Sample) -> None:
         for sample in samples:
@@ -104,6 +110,9 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
         if self.algorithm:
             self.publish(self.algorithm.flush())
 
+    def recover(self) -> None:
+        self.algorithm = None
+
     def show(self, publisher: Publisher, picture: np.ndarray, stamp: int, frame: str) -> None:
         image = self.cv_bridge.cv2_to_imgmsg(picture, "bgr8")
         image.header.stamp.sec, image.header.stamp.nanosec = divmod(max(stamp, 0), 1_000_000_000)
@@ -118,7 +127,9 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
             reason = self._packets.why_silent()
             hint = "; start the bridge with source:=legacy" if any(kind in reason for kind in LEGACY_TYPES) else ""
             health.report(f"no events: {reason}{hint}", ERROR)
-        self._statistics.describe(health, time.monotonic())
+        if len(publishers := self._packets.publishers) > 1:
+            health.report(f"{self._packets.name} must have one publisher, but has {' and '.join(publishers[:5])}")
+        self._statistics.describe(health, time.monotonic(), len(publishers) < 2)
         if self.algorithm:
             self.algorithm.describe(health)
 
@@ -127,11 +138,15 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
         self.feed(self._calibration)
 
     def _on_imu(self, message: Any) -> None:
+        if not is_plausible(imu := imu_from(message, self.sensor_time(message, self._imu))):
+            raise InputError("no IMU gives such values")
         self.feed_mounting(Device.IMU, message)
-        self.feed(imu_from(message, self.sensor_time(message)))
+        self.feed(imu)
 
     def _on_illuminance(self, message: Any) -> None:
-        self.feed(Illuminance(self.sensor_time(message), message.illuminance))
+        if not (lux := Illuminance(self.sensor_time(message, self._lux), message.illuminance)).is_plausible:
+            raise InputError("no light meter gives such a value")
+        self.feed(lux)
 
     def _on_tick(self) -> None:
         if self.silence.tick():
@@ -156,7 +171,7 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
             return
         self.frame = self.settings.frame_id or packet.header.frame_id or OPTICAL
         algorithm = self.algorithm or self._start_algorithm(Size(packet.width, packet.height))
-        self.silence.note_packet(has_events=len(events) > 0)
+        self.silence.note_packet(has_events=len(events) > 0 or self.stream.is_kept_alive)
         if len(events):
             self._statistics.note_events(len(events))
             self.on_events(events)
@@ -165,5 +180,7 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
     def _start_algorithm(self, size: Size) -> A:
         self.algorithm = self.make_algorithm(size)
         self._extrinsics.repeat()
-        self.feed(*self.settings.mountings(), *filter(None, [self._calibration]))
+        calibration = self._given_calibration or self.settings.rough_calibration(size)
+        self.algorithm.set_up(calibration, self.settings.mountings())
+        self.feed(*filter(None, [self._calibration]))
         return self.algorithm

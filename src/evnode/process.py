@@ -5,12 +5,16 @@ import gc
 import os
 from pathlib import Path
 
+from evstream.resources import cache_folder, is_writable, user_path
+
+DDS_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def start_lean() -> None:
     """Until `settle`, the garbage collector does not search the libraries as they load."""
     gc.disable()
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(1 << 26))  # A small JPEG may claim gigabytes.
 
 
 def settle() -> None:
@@ -24,7 +28,19 @@ def settle() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 4 << 20)
 
 
+def find_a_place_for_logs() -> None:
+    """ROS does not start where it cannot write its log."""
+    usual = os.environ.get("ROS_LOG_DIR") or f"{os.environ.get('ROS_HOME') or '~/.ros'}/log"
+    if not is_writable(user_path(usual)):
+        os.environ["ROS_LOG_DIR"] = str(cache_folder() / "log")
+
+
 def use_our_dds_profile() -> None:
     """Unless the user has given one."""
-    if not (os.environ.get("FASTDDS_DEFAULT_PROFILES_FILE") or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()):
-        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).with_name("fast_repair.xml")))
+    files = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+    if any(map(os.environ.get, DDS_PROFILE_VARIABLES)) or any(Path(name).exists() for name in files):
+        return
+    # Fast DDS 3, from Kilted on, renamed the variable and refuses a whole profile for one old tag.
+    is_third = os.environ.get("ROS_DISTRO", "jazzy") not in ("humble", "iron", "jazzy")
+    profile = Path(__file__).with_name("fast_repair_3.xml" if is_third else "fast_repair.xml")
+    os.environ[DDS_PROFILE_VARIABLES[is_third]] = str(profile)

@@ -67,3 +67,27 @@ class SilenceWatch:
     def is_absent(self) -> bool:
         """For so long that the user should hear of it."""
         return self._without_packets > _ABSENT_TICKS
+
+
+class QueueDelay:
+    """How long each message has waited for us. Times are nanoseconds of the wall clock.
+
+    Fast DDS says when a message was received. Cyclone DDS gives the moment of taking instead, so there the time
+    since it was sent counts, less the shortest such time, which holds the offset between two hosts' clocks.
+    """
+
+    def __init__(self, now: int) -> None:
+        self._empty_at, self._shortest = now, 1 << 63
+
+    def note_empty(self, now: int) -> None:
+        self._empty_at = now
+
+    def of(self, sent: int, received: int, now: int) -> int:
+        """`now` is from just before the message was taken."""
+        if 0 < received < now:
+            return now - received
+        if not sent:
+            return 0
+        # It came after the queue was last empty, which corrects for clocks that drift or step.
+        self._shortest = min(max(self._shortest, self._empty_at - sent), now - sent)
+        return now - sent - self._shortest

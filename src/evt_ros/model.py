@@ -4,6 +4,7 @@ from pathlib import Path
 
 from evstream.inference.model_file import ModelFile
 from evstream.inference.runtime import loaded
+from evstream.resources import user_path
 from evt_ros.inference.gesture_model import GestureModel
 from evt_ros.inference.patch_model import PatchModel
 from evt_ros.inference.region_model import RegionModel
@@ -19,4 +20,4 @@ def model_from(file: ModelFile, device: str = "cpu") -> GestureModel:
 
 def load_model(path: str = "", device: str = "cpu") -> GestureModel:
     """The shipped model, where no path is given."""
-    return loaded(Path(path).expanduser() if path else SHIPPED_MODEL, TASK, device, model_from)
+    return loaded(user_path(path) if path else SHIPPED_MODEL, TASK, device, model_from)

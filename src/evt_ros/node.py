@@ -1,5 +1,6 @@
 """The gesture node."""
 
+import time
 from collections import deque
 
 from evnode.perception_node import PerceptionNode
@@ -7,6 +8,7 @@ from evstream.events import Events, Size
 from evstream.picture import event_picture
 from evt_ros.labels import NONE
 from evt_ros.model import load_model
+from evt_ros.open_gestures import OpenGestures
 from evt_ros.output.messages import result_messages, result_time
 from evt_ros.output.overlay import draw_gesture
 from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_IMAGE, GESTURE_LABEL, GESTURE_PEOPLE, GESTURE_SCORES
@@ -14,12 +16,14 @@ from evt_ros.parameters import GestureParameters
 from evt_ros.recogniser import Recogniser, WindowResult, compile_recogniser
 
 _LABEL_SECONDS = 0.2
+_REJOIN_SECONDS = 3.0  # How long the subscribers from before a respawn are waited for.
 
 
 class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
     def __init__(self) -> None:
         super().__init__("gesture", GestureParameters)
-        self._label, self._next_id, self._next_person_id = NONE, 1, 1
+        self._label, self._open = NONE, OpenGestures(self.respawn_state)
+        self._next_id, self._next_person_id = map(self.respawn_state.first_id, ("gesture", "person"))
         self._shown: deque[Events] = deque(maxlen=50)
 
     def prepare(self) -> None:
@@ -43,6 +47,11 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
         if self.algorithm:
             self.algorithm.settings = settings
 
+    def recover(self) -> None:
+        super().recover()
+        self._label = NONE
+        self._open.abandon()
+
     def make_algorithm(self, size: Size) -> Recogniser:
         self._shown.clear()
         return Recogniser(self._model, size, self.settings, self._next_id, self._next_person_id)
@@ -56,18 +65,30 @@ class GestureNode(PerceptionNode[GestureParameters, Recogniser]):
         for result in results:
             assert self.algorithm
             stamp = self.stream.clock.output_stamp(result_time(result))
-            for topic, fields in result_messages(result, self.algorithm, stamp, self.stream.clock.to_stamp, self.frame):
-                self._outputs[topic].publish(fields)
             self._label = result.label
             self._next_id = max([self._next_id, *(gesture.id + 1 for gesture in result.changes)])
             self._next_person_id = max([self._next_person_id, *(person.id + 1 for person in result.people)])
+            self.respawn_state.reserve_ids("gesture", self._next_id)
+            self.respawn_state.reserve_ids("person", self._next_person_id)
+            for topic, fields in result_messages(result, self.algorithm, stamp, self.stream.clock.to_stamp, self.frame):
+                if topic == GESTURE_EVENTS:
+                    self._end_abandoned()
+                    self._open.publish(fields, self._outputs[topic])
+                else:
+                    self._outputs[topic].publish(fields)
             if self._shown and result is results[-1] and not self.is_behind:
                 picture = event_picture(Events.join(list(self._shown)), self.algorithm.size)
                 self._shown.clear()
                 draw_gesture(picture, result, self.algorithm)
                 self.show(self._image, picture, stamp, self.frame)
 
+    def _end_abandoned(self) -> None:
+        may_wait = time.monotonic() < self.discovered_at + _REJOIN_SECONDS
+        if self._open.end_abandoned(self._outputs[GESTURE_EVENTS], self.get_clock().now().nanoseconds, may_wait):
+            self._outputs[GESTURE_LABEL].publish({"data": self._label})
+
     def _on_label_due(self) -> None:
+        self._end_abandoned()
         self._is_watched = bool(self._image.listeners)
         if self.silence.has_input:
             self._outputs[GESTURE_LABEL].publish({"data": self._label})

@@ -2,13 +2,14 @@
 
 import inspect
 import time
+from dataclasses import fields
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from evbridge_ros.parameters import BridgeParameters
-from evbridge_ros.sources.camera import Camera, find_camera
+from evbridge_ros.sources.camera import Camera, CameraSource, find_camera
 from evstream.codecs.evt3 import Evt3Decoder
 from evstream.codecs.evt3_encoder import Evt3Encoder, Piece
 from evstream.errors import InputError
@@ -23,8 +24,11 @@ Name = drivers.Name
 class Device:
     """Yields its packets, and is then unplugged until the test plugs it in again."""
 
+    has_light = True
+
     def __init__(self, name, packets, unplug):
-        self.properties, self.packets, self.unplug = getattr(drivers, name.name.lower()).Properties, packets, unplug
+        self.module = getattr(drivers, name.name.lower())
+        self.properties, self.packets, self.unplug = self.module.Properties, packets, unplug
 
     def __iter__(self):
         yield drivers.status.RawStatus(time.time(), None), None
@@ -33,7 +37,14 @@ class Device:
         raise RuntimeError("no such device")
 
     def illuminance(self):
+        if not self.has_light:
+            raise RuntimeError("Illuminance")
         return 8546.7
+
+    def biases_bounds(self):
+        return self.module.BiasesBounds(
+            **{own.name: self.module.Bounds(-30, 30) for own in fields(self.module.BiasesBounds)}
+        )
 
     def close(self):
         pass
@@ -63,7 +74,9 @@ def plug_in(monkeypatch):
     return plug
 
 
-def test_an_evk4s_bytes_are_forwarded_untouched_and_it_is_retried(plug_in, sink, start):
+@pytest.mark.parametrize("has_light", [True, False])
+def test_an_evk4s_bytes_are_forwarded_untouched_and_it_is_retried(has_light, plug_in, sink, start, monkeypatch):
+    monkeypatch.setattr(Device, "has_light", has_light)
     words = Evt3Encoder().encode(random_events(5000, Size(1280, 720)))
     rings = (
         drivers.status.RawRingStatus(time.time(), 0, 1, False, [0] if index == 3 else None, 0) for index in range(9)
@@ -78,13 +91,13 @@ def test_an_evk4s_bytes_are_forwarded_untouched_and_it_is_retried(plug_in, sink,
     eventually(lambda: "no event camera" in camera.problem)
     sent = np.concatenate([piece.words for piece in sink.of(Piece)])
     assert len(sent) > 0.9 * len(words) and (sent == words[: len(sent)]).all() and sink.skips == 1
-    configuration = opened[0]["configuration"]
-    assert opened[0]["raw"] and (
+    configuration = opened[-1]["configuration"]
+    assert opened[-1]["raw"] and (
         configuration.biases.diff_on,
         configuration.biases.fo,
         configuration.rate_limiter.maximum_events_per_period,
     ) == (20, -3, 4000)
-    assert sink.of(Illuminance)[0].lux == pytest.approx(100)
+    assert [own.lux for own in sink.of(Illuminance)[:1]] == ([pytest.approx(100)] if has_light else [])
     plug_in(Name.PROPHESEE_EVK4)
     eventually(lambda: sink.sizes == [Size(1280, 720)] * 2)
 
@@ -129,6 +142,9 @@ def test_a_davis_gives_events_imu_and_frames(plug_in, sink, start):
             "serial_number to one of: Prophesee EVK4 S0, iniVation DVXplorer S1",
         ),
         ((Name.PROPHESEE_EVK4,), "access denied", {}, "udev"),
+        ((Name.PROPHESEE_EVK4,), "Resource busy", {}, "Resource busy$"),
+        ((Name.PROPHESEE_EVK4,), None, {"biases": "diff_on=31"}, "diff_on takes -30 to 30, not 31; its default is 0"),
+        ((Name.INIVATION_DVXPLORER,), None, {"biases": "log=2"}, "log takes 0 to 1"),
         ((Name.INIVATION_DVXPLORER,), None, {"biases": "diff_on=1"}, "it has: amp"),
         ((Name.INIVATION_DAVIS346,), None, {"rate_limit": 1e6}, "no rate limiter"),
     ],
@@ -136,10 +152,26 @@ def test_a_davis_gives_events_imu_and_frames(plug_in, sink, start):
 def test_what_is_wrong_is_said(names, error, settings, words, plug_in):
     plug_in(*names, error=error)
     with pytest.raises(InputError, match=words):
-        find_camera(BridgeParameters(**settings))
+        CameraSource(BridgeParameters(**settings)).check()
 
 
 @pytest.mark.parametrize("name", Name)
 def test_every_camera_of_the_library_gets_its_own_configuration(name, plug_in):
     plug_in(name)
     assert find_camera(BridgeParameters(serial_number="S0"))[1].type() == name.name.lower()
+
+
+def test_missing_permission_names_the_udev_rules(monkeypatch):
+    def denied():
+        raise RuntimeError("Access denied (insufficient permissions)")
+
+    monkeypatch.setattr(drivers, "list_devices", denied)
+    with pytest.raises(InputError, match="install-udev-rules"):
+        find_camera(BridgeParameters())
+
+
+def test_a_dvxplorer_is_read_out_at_a_variable_high_rate(plug_in):
+    plug_in(Name.INIVATION_DVXPLORER)
+    configuration = find_camera(BridgeParameters(biases="log=1"))[1]
+    assert configuration.readout_frames_per_second.name == "VARIABLE5000" and configuration.biases.log is True
+    assert configuration.serialize()

@@ -23,7 +23,11 @@ pytest.importorskip("serial", reason="needs the 'devices' extra")
 def frame(kind, payload):
     header = bytes([0xFC, kind, len(payload), 0])
     return (
-        header + bytes([reflected_crc(header, 0x8C, 0)]) + binascii.crc_hqx(payload, 0).to_bytes(2) + payload + b"\xfd"
+        header
+        + bytes([reflected_crc(header, 0x8C, 0)])
+        + binascii.crc_hqx(payload, 0).to_bytes(2, "big")
+        + payload
+        + b"\xfd"
     )
 
 

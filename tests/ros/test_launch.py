@@ -154,7 +154,7 @@ def test_a_bad_argument_stops_the_launch_before_any_node(arguments, words, ros):
     ("element", "words"),
     [
         ('<executable cmd="true"/>', "<executable> needs the real"),
-        ("""<group if="$(not-equals a '')"/>""", "two quotes"),
+        ("""<group if="$(var a '')"/>""", "two quotes"),
     ],
 )
 def test_the_runner_refuses_what_it_does_not_know(element, words, ros, tmp_path):

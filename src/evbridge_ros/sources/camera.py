@@ -33,23 +33,50 @@ def find_camera(settings: BridgeParameters) -> tuple[Any, Any]:
     try:
         listed = drivers.list_devices()
     except RuntimeError as error:
-        raise InputError(f"cannot look for cameras on USB: {error}") from error
+        raise InputError(f"cannot look for cameras on USB: {_with_hint(error)}") from error
     meant = [device for device in listed if not settings.serial_number or device.serial == settings.serial_number]
     found = ", ".join(f"{device.name.value} {device.serial or device.error}" for device in listed)
     if len(meant) != 1:
         raise InputError(f"set serial_number to one of: {found}" if listed else "no event camera is plugged in")
     if meant[0].error:
-        raise InputError(f"cannot open the {found}; for permissions, run neuromorphic-drivers-install-udev-rules")
+        raise InputError(f"cannot open the {meant[0].name.value}: {_with_hint(meant[0].error)}")
     return meant[0], _configuration(getattr(drivers, meant[0].name.name.lower()), settings)
+
+
+def _with_hint(error: object) -> str:
+    is_denied = "access denied" in str(error).lower() or "permission" in str(error).lower()
+    return f"{error}; run neuromorphic-drivers-install-udev-rules, and plug it in again" if is_denied else str(error)
+
+
+def check_biases(listed: Any, settings: BridgeParameters) -> None:
+    """Only an open camera tells its bounds, so it is opened with its own biases for a moment."""
+    if not (values := settings.bias_values()):
+        return
+    drivers = require("neuromorphic_drivers", "devices")
+    usual = getattr(drivers, listed.name.name.lower()).Configuration()
+    try:
+        with closing(drivers.open(configuration=usual, serial=listed.serial)) as device:
+            all_bounds = device.biases_bounds()
+    except RuntimeError as error:
+        raise InputError(f"cannot open the {listed.name.value}: {_with_hint(error)}") from error
+    for name, value in values.items():
+        bounds = getattr(all_bounds, name, None)  # A switch has none.
+        least, most = (bounds.minimum, bounds.maximum) if bounds else (0, 1)
+        if not least <= value <= most:
+            default = getattr(usual.biases, name)
+            raise InputError(f"the bias {name} takes {least} to {most}, not {value}; its default is {default:d}")
 
 
 def _configuration(module: Any, settings: BridgeParameters) -> Any:
     configuration = module.Configuration()
+    if hasattr(configuration, "readout_frames_per_second"):
+        # The library's Python default of 100 would put a DVXplorer's times on a grid of 10 ms.
+        configuration.readout_frames_per_second = module.ReadoutFramesPerSecond.VARIABLE5000
     names = [bias.name for bias in fields(configuration.biases)]
     for name, value in settings.bias_values().items():
         if name not in names:
             raise InputError(f"this camera has no bias '{name}'; it has: {', '.join(names)}")
-        setattr(configuration.biases, name, value)
+        setattr(configuration.biases, name, type(getattr(configuration.biases, name))(value))
     if settings.rate_limit:
         if not hasattr(configuration, "rate_limiter"):
             raise InputError("this camera has no rate limiter; set rate_limit to 0")
@@ -66,9 +93,13 @@ class Camera(Worker):
         super().__init__(sink)
         self._settings = settings
         self._identity, self._overflows, self._reported = "none", 0, 0
+        self._checked_serial = ""
 
     def run(self) -> None:
         listed, configuration = find_camera(self._settings)
+        if listed.serial != self._checked_serial:
+            check_biases(listed, self._settings)
+            self._checked_serial = listed.serial
         speaks_evt3 = not listed.name.name.startswith("INIVATION")
         drivers = require("neuromorphic_drivers", "devices")
         with closing(
@@ -131,7 +162,11 @@ class Camera(Worker):
         """One register read. The library's own thread goes on filling its ring of events."""
         if time.monotonic() - self._lux_at > _LUX_SECONDS:
             self._lux_at = time.monotonic()
-            if count := device.illuminance():
+            try:
+                count = device.illuminance()
+            except RuntimeError:  # The reading is not valid yet. An unplugged camera shows in its events.
+                return
+            if count:
                 self.sink.send(Illuminance(0, _LUX_TIMES_COUNT / count), self.sink.now())
 
     def describe(self, health: Health) -> None:
@@ -144,7 +179,7 @@ class Camera(Worker):
 
 class CameraSource(Source):
     def check(self) -> None:
-        find_camera(self.settings)
+        check_biases(find_camera(self.settings)[0], self.settings)
 
     def start(self, host: Host, sink: Sink) -> Camera:
         return Camera(sink, self.settings)

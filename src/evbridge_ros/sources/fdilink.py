@@ -41,7 +41,7 @@ class FdiLinkParser:
             if (
                 has_header
                 and buffer[length - 1] == _END
-                and binascii.crc_hqx(payload, 0) == int.from_bytes(buffer[5:7])
+                and binascii.crc_hqx(payload, 0) == int.from_bytes(buffer[5:7], "big")
             ):
                 self.frames += 1
                 samples += self._samples(buffer[1], payload)

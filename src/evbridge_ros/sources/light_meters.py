@@ -81,4 +81,4 @@ class ModbusMeter(_LightMeter):
                     raise InputError(f"no valid reply from address {request[0]} at {settings.modbus_baud} baud")
                 if reply[1] != _READ_HOLDING:
                     raise InputError(f"the probe refuses register {settings.modbus_register} with exception {reply[2]}")
-                self._deliver(int.from_bytes(reply[3:-2]) * settings.modbus_scale)
+                self._deliver(int.from_bytes(reply[3:-2], "big") * settings.modbus_scale)

@@ -21,7 +21,8 @@ class Player(Protocol):
 
     def resume(self) -> None: ...
 
-    def seek(self, seconds: float) -> None: ...
+    def seek(self, seconds: float) -> None:
+        """Raises `InputError` for a time outside the recording."""
 
 
 class Host(Protocol):

@@ -14,6 +14,7 @@ from evstream.events import Events, Size
 from evstream.geometry.lens import Lens
 from evstream.inference.model_file import ModelFile
 from evstream.inference.runtime import load_graphs, loaded
+from evstream.resources import user_path
 from evstream.settings import from_mapping
 
 TASK = "layout"
@@ -63,7 +64,7 @@ class Detector:
 
 def load_detector(path: str = "", device: str = "cpu") -> Detector:
     """The shipped model, where no path is given."""
-    return loaded(Path(path).expanduser() if path else SHIPPED_MODEL, TASK, device, Detector)
+    return loaded(user_path(path) if path else SHIPPED_MODEL, TASK, device, Detector)
 
 
 def _assembled(proposals: Proposals, classes: np.ndarray) -> Wireframe:

@@ -1,5 +1,6 @@
 """Starts a launch file, and listens to it from this process."""
 
+import ctypes
 import importlib.util
 import os
 import random
@@ -10,11 +11,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from evnode.process import use_our_dds_profile
-from evstream.errors import InputError
+from evnode.process import DDS_PROFILE_VARIABLES, find_a_place_for_logs, use_our_dds_profile
+from evstream.errors import InputError, one_line
 from evstream.messages import topics
 from evstream.messages.common import Topic
 from evstream.messages.serialisation import deserialise
@@ -23,6 +25,7 @@ from evstream.resources import shipped
 _DDS_FIRST_PORT, _DDS_PORTS_PER_DOMAIN = 7400, 250
 _START_SECONDS = 240  # On first use, the nodes compile their kernels.
 _DRAIN_SECONDS = 0.8
+_PR_SET_PDEATHSIG = 1
 
 
 def require_ros() -> None:
@@ -48,15 +51,26 @@ def use_private_domain() -> None:
     free = [
         domain for domain in range(20, 101) if domain not in taken and str(domain) != os.environ.get("ROS_DOMAIN_ID")
     ]
-    for name in (
-        "ROS_STATIC_PEERS",
-        "ROS_DISCOVERY_SERVER",
-        "FASTRTPS_DEFAULT_PROFILES_FILE",
-        "FASTDDS_DEFAULT_PROFILES_FILE",
-        "CYCLONEDDS_URI",
-    ):
+    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI", *DDS_PROFILE_VARIABLES):
         os.environ.pop(name, None)
     os.environ.update(ROS_DOMAIN_ID=str(random.choice(free)), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
+    if os.environ.get("ROS_DISTRO") == "humble":  # It knows no discovery range.
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def check_as_ros_reads_it(params_file: Path) -> None:
+    """ROS takes less of YAML than other readers do: no aliases, for one. This joins no network."""
+    require_ros()
+    find_a_place_for_logs()
+    import rclpy
+
+    context = rclpy.Context()
+    try:
+        context.init(["--ros-args", "--params-file", str(params_file)], initialize_logging=False)
+    except RuntimeError as error:
+        reason = str(error).rpartition("Error: ")[2].partition(", at ")[0]
+        raise InputError(f"ROS cannot read {params_file}: {one_line(RuntimeError(reason))}") from error
+    context.shutdown()
 
 
 class Listener:
@@ -108,6 +122,7 @@ def private_listener() -> Iterator[Listener]:
     require_ros()
     use_private_domain()
     use_our_dds_profile()
+    find_a_place_for_logs()
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
@@ -129,7 +144,11 @@ def launched(
 ) -> Iterator[subprocess.Popen[bytes]]:
     command = launch_command(file, [f"{name}:={value}" for name, value in arguments.items() if value != ""])
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
+    # Even if we are killed, the launch gets its Ctrl-C.
+    end_with_us = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGINT))
+    process = subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, preexec_fn=end_with_us
+    )
     try:
         yield process
     finally:

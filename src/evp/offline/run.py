@@ -37,8 +37,8 @@ class OfflineRun:
         self.algorithms: dict[PerceptionTask, Algorithm[Any]] = {}
         for task in tasks:
             self.algorithms[task] = task.algorithm(model_of(task, settings), recording.size, settings.of(task))
-            for mounting in settings.of(task).mountings():
-                self.algorithms[task].take(mounting)
+            own = settings.of(task)
+            self.algorithms[task].set_up(own.calibration_for(recording.size), own.mountings())
         self.seconds_in = {task.name: 0.0 for task in self.algorithms}
         self._first: int | None = None
 
