@@ -17,23 +17,7 @@ foreach(package evstream evnode evbridge_ros evt_ros evlayout_ros evp)
   ament_python_install_package(${package} PACKAGE_DIR src/${package})
 endforeach()
 
-# `env` finds the Python of an active virtual environment, where the libraries without a rosdep key are.
-function(install_program name destination module arguments)
-  file(GENERATE OUTPUT programs/${name} CONTENT "#!/usr/bin/env python3
-import contextlib
-import os
-
-# Threads for our small matrices would only spin, on cores that the other nodes need.
-os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
-if __name__ == '__main__':
-    with contextlib.suppress(KeyboardInterrupt):
-        from ${module} import main
-
-        raise SystemExit(main(${arguments}))
-")
-  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/programs/${name} DESTINATION ${destination})
-endfunction()
-
+include(cmake/install_program.cmake)
 set(nodes lib/${PROJECT_NAME})
 install_program(bridge_node ${nodes} evnode.run_node "'evbridge_ros.node', 'BridgeNode'")
 install_program(recorder_node ${nodes} evnode.run_node "'evbridge_ros.recorder_node', 'RecorderNode'")
@@ -43,6 +27,14 @@ install_program(evp bin evp.cli "")
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 install(FILES ros2_ws/launch_runner.py DESTINATION share/${PROJECT_NAME}/ros2_ws)
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  foreach(folder stream bridge gestures layout commands ros)
+    ament_add_pytest_test(${folder} tests/${folder} TIMEOUT 1800
+      APPEND_ENV PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/tests WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  endforeach()
+endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

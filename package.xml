@@ -20,8 +20,11 @@
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>event_camera_msgs</exec_depend>
   <exec_depend>launch_xml</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-onnxruntime-pip</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
@@ -34,6 +37,10 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+
+  <test_depend>ament_cmake_pytest</test_depend>
+  <test_depend>lifecycle_msgs</test_depend>
+  <test_depend>python3-pytest</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 
