@@ -1,5 +1,6 @@
 """Inputs and helpers that many tests use."""
 
+import binascii
 import itertools
 import json
 import time
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from evbridge_ros.sources.fdilink import reflected_crc
 from evp.cli import main
 from evp.tasks import TASKS
 from evstream.events import Events, Size
@@ -111,3 +113,19 @@ def eventually(condition, seconds=60):
 def every_topic():
     shared_ones = [value for value in vars(topics).values() if isinstance(value, Topic)]
     return shared_ones + [topic for task in TASKS for topic in task.topics.all]
+
+
+def calibration_file(path, size, model="plumb_bob", distortion=(0, 0, 0, 0)):
+    """With a focal length of 500 pixels."""
+    matrix = [500, 0, size.width / 2, 0, 500, size.height / 2, 0, 0, 1]
+    path.write_text(
+        f"image_width: {size.width}\nimage_height: {size.height}\ncamera_matrix: {{data: {matrix}}}\n"
+        f"distortion_model: {model}\ndistortion_coefficients: {{data: {list(distortion)}}}\n"
+    )
+    return path
+
+
+def fdilink_frame(kind, payload):
+    header = bytes([0xFC, kind, len(payload), 0])
+    checksums = bytes([reflected_crc(header, 0x8C, 0)]) + binascii.crc_hqx(payload, 0).to_bytes(2, "big")
+    return header + checksums + payload + b"\xfd"

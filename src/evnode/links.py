@@ -29,8 +29,10 @@ def message_class(kind: str) -> Any:
     package, _, name = kind.split("/")
     try:
         return getattr(importlib.import_module(f"{package}.msg"), name)
-    except ImportError as error:
-        raise InputError(f"the ROS package {package} is not installed or not sourced") from error
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"{kind} is missing: the ROS package {package} is not installed, not sourced or too old"
+        ) from error
 
 
 def _qos(depth: int, latched: bool, reliable: bool = True) -> Any:

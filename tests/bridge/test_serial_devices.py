@@ -1,6 +1,5 @@
 """The N100 and the light meters, against pseudo-terminals and files."""
 
-import binascii
 import os
 import struct
 import threading
@@ -15,24 +14,13 @@ from evbridge_ros.sources.light_meters import IioMeter, ModbusMeter, with_modbus
 from evbridge_ros.sources.serial_imu import SerialImu
 from evstream.geometry.frames import turn
 from evstream.samples import Illuminance, Imu
-from support import cut_anywhere, eventually, shared
+from support import cut_anywhere, eventually, fdilink_frame, shared
 
 pytest.importorskip("serial", reason="needs the 'devices' extra")
 
 
-def frame(kind, payload):
-    header = bytes([0xFC, kind, len(payload), 0])
-    return (
-        header
-        + bytes([reflected_crc(header, 0x8C, 0)])
-        + binascii.crc_hqx(payload, 0).to_bytes(2, "big")
-        + payload
-        + b"\xfd"
-    )
-
-
 def imu_frame(t):
-    return frame(0x40, struct.pack("<12fq", 1, 2, 3, 0, 0, -9.75, *[0] * 6, t))
+    return fdilink_frame(0x40, struct.pack("<12fq", 1, 2, 3, 0, 0, -9.75, *[0] * 6, t))
 
 
 def plug_in(link):
@@ -62,7 +50,7 @@ def test_captured_frames_put_gravity_on_the_worlds_z_axis():
 def test_frames_are_found_among_noise_and_unknown_types(seed):
     rng, parser = np.random.default_rng(seed), FdiLinkParser()
     stream = b"".join(
-        rng.bytes(rng.integers(40)) + b"\xfc\xfd" + frame(0x50, rng.bytes(9)) + imu_frame(t) for t in range(30)
+        rng.bytes(rng.integers(40)) + b"\xfc\xfd" + fdilink_frame(0x50, rng.bytes(9)) + imu_frame(t) for t in range(30)
     ) + bytes(300)
     samples = [sample for part in cut_anywhere(stream, 100, seed) for sample in parser.feed(part)]
     assert samples == [Imu(t, (1, -2, -3), (0, 0, 9.75)) for t in range(30)]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import pytest
 from evlayout_ros.output.topics import LAYOUT_IMAGE, MARKERS, WIREFRAME
 from evlayout_ros.wireframe import LINE_KINDS
 from evp.benchmark.live import node_processes
-from evp.launching.ros_graph import launch_command
+from evp.launching.ros_graph import check_as_ros_reads_it, launch_command
+from evstream.errors import InputError
 from evstream.messages import topics
 from evstream.recordings import open_recording
 from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_LABEL
@@ -49,7 +51,7 @@ def test_a_real_wave_reaches_a_plain_subscriber(ros, launch):
 def test_a_real_window_gives_markers_even_to_a_late_viewer(ros, launch):
     from rclpy.qos import DurabilityPolicy, QoSProfile
 
-    ros.follow_replay(launch(source=shared("rooms/corridor_corner.npz"), gesture=False))
+    ros.follow_replay(launch("layout.launch.xml", source=shared("rooms/corridor_corner.npz")))
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     arrays, transforms = (collect(ros, MARKERS, qos=latched), collect(ros, topics.TF_STATIC, qos=latched))
     assert ros.spin(10, lambda: arrays and transforms)
@@ -96,7 +98,9 @@ def test_two_cameras_in_two_namespaces_and_the_replay_services(ros, launch, tmp_
     received = {}
     for namespace, label in (("left", "arm_roll"), ("right", "air_drums")):
         received[label] = collect(ros, GESTURE_EVENTS, f"/{namespace}")
-        launch(source=saved(tmp_path / f"{label}.npz", clip_of(label).events), namespace=namespace, layout=False)
+        launch(
+            "gesture.launch.xml", source=saved(tmp_path / f"{label}.npz", clip_of(label).events), namespace=namespace
+        )
     assert ros.spin(START_SECONDS, lambda: all(len(own) == 2 for own in received.values()))
     assert all(started(own) == [label] for label, own in received.items())
     assert (
@@ -104,6 +108,7 @@ def test_two_cameras_in_two_namespaces_and_the_replay_services(ros, launch, tmp_
         and "/right/gesture" in ros.statuses
     )
     assert not call(ros, Seek, "/left/bridge/seek", seconds=-1.0).success
+    assert "it ends at 2.4" in call(ros, Seek, "/left/bridge/seek", seconds=9.0).message
     assert (
         call(ros, Trigger, "/left/bridge/pause").success and call(ros, Seek, "/left/bridge/seek", seconds=0.2).success
     )
@@ -138,11 +143,14 @@ def test_a_killed_node_comes_back_and_the_robot_stops_meanwhile(ros, launch, sta
         ([], "give source:="),
         (["source:=nowhere.raw"], "nowhere.raw: No such file"),
         (["source:=topics", "gesture_model:=README.md"], "not a usable model"),
+        (["source:=topics", "rviz:=true"], "needs the package rviz2"),
         (["source:=topics", "rate:=0"], "rate must be"),
         (["source:=topics", "record:=src"], "exists already"),
     ],
 )
 def test_a_bad_argument_stops_the_launch_before_any_node(arguments, words, ros):
+    if "rviz:=true" in arguments and shutil.which("rviz2"):
+        pytest.skip("RViz is installed")
     done = subprocess.run(
         launch_command("bringup.launch.xml", arguments), cwd=ROOT, capture_output=True, text=True, timeout=START_SECONDS
     )
@@ -192,3 +200,11 @@ def test_a_wrong_topic_or_type_is_explained(ros, launch):
     assert says(ros, "/gesture", "nobody publishes /typo; did you mean /driver/events?")
     ros.node.create_publisher(String, "/typo", 1)
     assert says(ros, "/gesture", "carries std_msgs/msg/String", 5)
+
+
+def test_a_parameter_file_that_ros_would_refuse_is_refused_first(ros, tmp_path):
+    (tmp_path / "p.yaml").write_text("a: {ros__parameters: {b: &c 1, d: *c}}")
+    with pytest.raises(InputError, match=r"ROS cannot read .*alias"):
+        check_as_ros_reads_it(tmp_path / "p.yaml")
+    for preset in (ROOT / "config").glob("cameras/*.yaml"):
+        check_as_ros_reads_it(preset)

@@ -1,6 +1,7 @@
 """The perception nodes on another process's packets, and the bridge on a legacy driver's."""
 
 import json
+import os
 import signal
 import time
 from dataclasses import replace
@@ -48,6 +49,8 @@ def test_our_definitions_hash_as_the_installed_ones_do(ros):
         typestore().hash_rihs01(topics.EVENTS.type)
         == "RIHS01_d6fa176260b1f37e5a40845305315e150a0f18191241eb64f407442aa29844aa"
     )
+    if os.environ["ROS_DISTRO"] == "humble":
+        pytest.skip("Humble has no type hashes")
     for kind in {topic.type for topic in every_topic()}:
         package, name = kind.split("/", 1)
         hashes = json.loads(Path(get_package_share_directory(package), f"{name}.json").read_text())["type_hashes"]

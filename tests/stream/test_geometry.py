@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 
 from evbridge_ros.parameters import BridgeParameters
+from evstream.errors import InputError
 from evstream.geometry import frames
 from evstream.geometry.extrinsics import Extrinsics
 from evstream.geometry.lens import pinhole
@@ -29,3 +31,11 @@ def test_parameters_override_only_what_they_give():
         ({"rgb_pose": "0 0 0 0 0 0"}, [False, False, False, True]),
     ):
         assert list(map(BridgeParameters(**settings).overrides(VGA).replace, samples)) == replaced
+
+
+def test_a_transform_that_is_no_pose_is_named_and_the_others_are_taken():
+    fields = SensorMessages(VGA).of(Mounting(0, Device.IMU, np.eye(4)), 0)[1]
+    fields["transforms"].insert(0, {"child_frame_id": "wheel", "transform": {"rotation": {"x": float("nan")}}})
+    with pytest.raises(InputError, match="'wheel' is not a pose"):
+        (extrinsics := Extrinsics()).add_transforms(as_message(fields, topics.TF_STATIC.type))
+    assert extrinsics.new_mountings(Device.IMU, frames.IMU, frames.OPTICAL)

@@ -116,3 +116,11 @@ def test_the_clock_follows_a_replay_at_another_speed(rate):
     for t in range(0, 200_000, 4000):
         clock.observe(t, 10**18 + round(t * 1000 / rate))
     assert clock.to_stamp(300_000) - 10**18 == pytest.approx(3e8 / rate, abs=1e5)
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.05])
+def test_the_clock_follows_a_very_slow_replay(rate):
+    clock = Clock()
+    for t in range(0, 200_000, 4096):
+        clock.observe(t, 10**18 + round(t * 1000 / rate))
+    assert clock.to_sensor(10**18 + round(200_000_000 / rate)) == pytest.approx(200_000, abs=10)

@@ -7,7 +7,7 @@ from evstream.codecs.evt3 import Evt3Decoder
 from evstream.codecs.evt3_encoder import Evt3Encoder, Piece
 from evstream.conditioning.conditioner import Conditioner, FilterSettings
 from evstream.conditioning.thinning import Budget
-from evstream.events import Events
+from evstream.events import Events, Size
 from evstream.samples import Illuminance
 from evstream.simulation import interference
 from evstream.simulation.rng import Rng
@@ -105,3 +105,16 @@ def test_a_replayed_piece_does_not_wait_behind_later_readings():
     first, second = (Piece(t, t + 4096, np.empty(0, np.uint16)) for t in (0, 4096))
     early, late, later = (Illuminance(t, 1.0) for t in (2500, 5000, 7500))
     assert list(in_due_order([early, late, later, first, second])) == [early, first, late, later, second]
+
+
+@pytest.mark.parametrize("budget", [Budget(30_000, 12_000), Budget(116_000, 33_333)], ids=["gestures", "layout"])
+def test_a_thinned_stream_shows_the_same_hot_pixels(budget):
+    size, times = Size(1280, 720), np.arange(0, 500_000, 3333)
+    places = np.arange(20) * 30 + 5
+    hot = Events.of((times + places[:, None]).ravel(), *[places.repeat(len(times))] * 2, np.ones(20 * len(times)))
+    scene = random_events(5_000_000, size, 500_000)
+    # Or a neighbour's chance burst would hide one now and then, thinned or not.
+    events = interference.mixed(scene.where(np.abs(scene.x.astype(int) - scene.y) > 2), hot)
+    whole, thinned = Conditioner(size, FilterSettings()), Conditioner(size, FilterSettings(), budget)
+    kept([events], whole), kept([events], thinned)
+    assert thinned.thinner.is_thinning and thinned.hot.hot_pixels == whole.hot.hot_pixels == 20
