@@ -4,23 +4,31 @@ import csv
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TextIO
 
 from evstream.errors import InputError
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
 MICROSECONDS_PER = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
 _UNITS = {
-    "ns": r"ns|nsecs?|nanos(econds?)?",
-    "us": r"us|usecs?|micros(econds?)?",
-    "ms": r"ms|msecs?|millis(econds?)?",
+    "ns": r"ns|nsecs?|nanos(ec|ecs|econds?)?",
+    "us": r"us|usecs?|micros(ec|ecs|econds?)?",
+    "ms": r"ms|msecs?|millis(ec|ecs|econds?)?",
     "s": r"s|secs?|seconds?",
 }
+ENCODING = "utf-8-sig"
+_ERROR_CELL = re.compile(r"#([\u00a1\u00bf]?[A-Z][A-Z/0]*[!?]|N/?[AVD])[,;|\s]+[-#\d\"]|###+[,;|\t]")
 _MOST_BYTES = 64 << 20
 
 
-def open_text(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig")
+def is_comment(line: str) -> bool:
+    """A row that starts with a spreadsheet's error, such as #DIV/0!, #N/A or ####, is none."""
+    return line.lstrip().startswith("#") and not _ERROR_CELL.match(line.lstrip())
+
+
+def unit_named(word: str) -> str:
+    """The unit of time that a word spells, or nothing."""
+    plain = word.lower().replace("\u00b5", "u").replace("\u03bc", "u")
+    return next((unit for unit, names in _UNITS.items() if re.fullmatch(names, plain)), "")
 
 
 def cells_of(line: str, separator: str) -> list[str]:
@@ -35,7 +43,7 @@ def heading(cell: str) -> tuple[str, str]:
     words = re.findall(
         r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower().replace("\u00b5", "u").replace("\u03bc", "u")
     )
-    unit = next((unit for unit, names in _UNITS.items() if len(words) > 1 and re.fullmatch(names, words[-1])), "")
+    unit = unit_named(words[-1]) if len(words) > 1 else ""
     return "".join(words[:-1] if unit else words), unit
 
 
@@ -61,7 +69,7 @@ class Table:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path} is larger than the {_MOST_BYTES >> 20} MiB that a table may have")
         try:
-            with open_text(path) as file:
+            with path.open(encoding=ENCODING) as file:
                 self._lines = file.readlines()
             self._find_header(wanted, header_is_optional)
         except (UnicodeDecodeError, csv.Error) as error:
@@ -91,8 +99,12 @@ class Table:
         """Each row's place, for messages, and its wanted cells."""
         has_commas = self._separator != "," and any(re.search(r"\d,\d", line) for line in self._lines[self._header :])
         for number, line in enumerate(self._lines[self._header :], self._header + 1):
+            if is_comment(line):
+                continue
             cells = cells_of(line, self._separator)
             where = f"{self.path}, line {number}"
+            if _ERROR_CELL.match(line):
+                raise InputError(f"{where} starts with the spreadsheet error {cells[0][:40]}")
             if any(cells[self._width :]):
                 raise InputError(
                     f"{where} has more cells than the header; put a cell with '{self._separator}' in quotes"
@@ -103,7 +115,7 @@ class Table:
                     f"{where}: beside decimal commas, '{dotted[0]}' could be thousands or not; write it without a point"
                 )
             is_total = cells[:1] and cells[0].lower() in ("total", "sum")
-            if any(row.values()) and not line.lstrip().startswith("#") and row != self.headings and not is_total:
+            if any(row.values()) and row != self.headings and not is_total:
                 yield where, row
 
 

@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from evstream.events import Events
@@ -81,3 +82,22 @@ def test_a_truncated_file_gives_its_whole_events_and_a_warning(name, tmp_path):
     events = Events.join(list(recording.events()))
     assert len(whole) // 2 < len(events) < len(whole) and "cut short" in " ".join(recording.warnings)
     assert_same(events, whole[: len(events)])
+
+
+def test_files_in_the_layouts_of_other_tools():
+    folder = shared("cases/formats")
+    for name, *expected in (line.split("\t") for line in (folder / "expected.tsv").read_text().splitlines()[1:]):
+        recording = open_recording(folder / name)
+        events = Events.join(list(recording.events()))
+        sums = [int(column.sum()) for column in events.columns[1:]]
+        assert [len(events), *sums, events.t[-1] - events.t[0], *recording.size] == list(map(int, expected)), name
+    for name, *expected in map(str.split, (folder / "expected_other_sensors.tsv").read_text().splitlines()[1:]):
+        counts = Counter(type(sample).__name__ for sample in open_recording(folder / name).read())
+        assert [counts["Imu"], counts["Frame"]] == list(map(int, expected)), name
+
+
+def test_real_clips_as_tonic_stores_them(tmp_path):
+    for path in shared("gestures").glob("*/*.npz"):
+        events = read_all(path)
+        np.save(tmp_path / "0.npy", np.stack([*events.columns[1:], (events.t - events.t[0]) / 1000], 1))
+        assert_same(read_all(tmp_path / "0.npy"), events, from_first=True)

@@ -1,3 +1,4 @@
+import re
 import struct
 from contextlib import closing
 
@@ -124,6 +125,28 @@ def test_a_split_bag_without_metadata_and_a_lone_file(tmp_path):
     assert_same(first := read_all(tmp_path / "bag/bag_2.db3"), EVENTS[: len(first)])
 
 
+@pytest.mark.parametrize("storage", list(rosbag2.StoragePlugin))
+def test_a_topic_of_an_unknown_type_does_not_matter(storage, tmp_path):
+    with rosbag2.Writer(tmp_path / "bag", version=9, storage_plugin=storage) as writer:
+        other = writer.add_connection(
+            "/feedback", "nav/action/Go_FeedbackMessage", msgdef="", rihs01="RIHS01_" + "0" * 64
+        )
+        writer.write(other, 0, b"\0\1\0\0")
+        connection = writer.add_connection("/events", topics.EVENTS.type, typestore=typestore())
+        for packet in packet_fields(EVENTS, SMALL):
+            writer.write(connection, packet["seq"], serialise(topics.EVENTS.type, packet))
+    (file,) = (tmp_path / "bag").glob("bag*")
+    data = file.read_bytes()
+    file.write_bytes(changed := re.sub(b"(?s)(FeedbackMessage.{0,4})ros2(msg|idl)", rb"\1unknown", data))
+    assert changed != data
+    assert_same(read_all(tmp_path / "bag"), EVENTS)
+
+
+def test_a_bag_takes_another_size(tmp_path):
+    recording = open_recording(write_bag(tmp_path / "bag", ["/events"]), size=VGA)
+    assert recording.size == VGA and sum(map(len, recording.events())) == len(EVENTS)
+
+
 def test_a_bag_with_two_cameras_asks_which(tmp_path):
     path = write_bag(tmp_path / "bag", ["/left/events", "/right/events"], rosbag2.StoragePlugin.MCAP)
     with pytest.raises(InputError, match="/left/events, /right/events"):
@@ -231,7 +254,11 @@ HEADERS = {
     "a.bag": b"#ROSBAG V2.0\n",
     "a.npy": b"\x93NUMPY\x01\x00",
     "a.csv": b"t,x,y,p\n",
-    **{f"a.{suffix}": b"" for suffix in ("npz", "db3", "h5", "aedat4", "txt", "mp4")},
+    **{f"a.{suffix}": b"" for suffix in ("npz", "db3", "h5", "aedat4", "txt", "mp4", "bin", "zip", "gz")},
+    "a.es": b"Event Stream\x02\x00\x00\x01\x40\x00\x40\x00",
+    "a.mat": b"MATLAB 5.0".ljust(124) + b"\x00\x01IM",
+    "a.feather": b"ARROW1\x00\x00",
+    "a.parquet": b"PAR1",
 }
 
 

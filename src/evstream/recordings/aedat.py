@@ -1,9 +1,12 @@
-"""iniVation's AEDAT 2, 3.1 and 4."""
+"""iniVation's AEDAT 3.1 and 4, and the choice among the versions."""
 
 import math
+import re
 import struct
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -12,68 +15,26 @@ from evstream.errors import InputError, one_line
 from evstream.events import Events, Size
 from evstream.extras import require
 from evstream.geometry.inivation import BUILT_IN_IMU, imu_samples
-from evstream.recordings.columns import Unwrapper
+from evstream.recordings.aedat2 import Aedat2Recording
 from evstream.recordings.headers import header_lines
-from evstream.recordings.recording import CHUNK_EVENTS, Recording
+from evstream.recordings.recording import CHUNK_EVENTS, Recording, chosen_camera
+from evstream.recordings.sensor_sizes import named_chip
 from evstream.samples import Frame, Imu, Sample, Trigger
 
-_CHIPS = {
-    "dvs128": Size(128, 128),
-    "tmpdiff128": Size(128, 128),
-    "davis240": Size(240, 180),
-    "davis346": Size(346, 260),
-    "davis640": Size(640, 480),
-}
 _GRAVITY, _DEGREE = 9.80665, math.pi / 180
 
 
-def open_aedat(path: Path) -> Recording:
+def open_aedat(path: Path, topic: str) -> Recording:
     with path.open("rb") as file:
         magic = file.read(12)
     readers: dict[bytes, Callable[[Path], Recording]] = {
         b"#!AER-DAT2.0": Aedat2Recording,
         b"#!AER-DAT3.1": Aedat3Recording,
-        b"#!AER-DAT4.0": Aedat4Recording,
+        b"#!AER-DAT4.0": partial(Aedat4Recording, topic=topic),
     }
     if magic not in readers:
         raise InputError("it does not start as AEDAT 2.0, 3.1 or 4.0 does")
     return readers[magic](path)
-
-
-def _chip(lines: list[str]) -> Size | None:
-    named = " ".join(line.lower() for line in lines if line.startswith(("AEChip", "Source")))
-    return next((size for chip, size in _CHIPS.items() if chip in named), None)
-
-
-class Aedat2Recording(Recording):
-    """The bit layouts are those of jAER's extractors. Its origin is the bottom left."""
-
-    format = "AEDAT 2.0"
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        lines, self._offset = header_lines(path, b"#", "End Of ASCII Header")
-        addresses = next(self.records(self._offset, (">u4", 2)), np.zeros((1, 2)))[:, 0]
-        # Early files name no chip, and only a DVS128 has addresses of 16 bits.
-        if not (size := _chip(lines) or (_CHIPS["dvs128"] if addresses.max(initial=0) < 1 << 16 else None)):
-            raise InputError(f"its header names none of the chips {', '.join(_CHIPS)}")
-        self.size = size
-
-    def stored_samples(self) -> Iterator[Sample]:
-        unwrap, bottom = Unwrapper(), self.size.height - 1
-        for records in self.records(self._offset, (">u4", 2)):
-            address, t = records[:, 0].astype(np.uint32), unwrap(records[:, 1])
-            if self.size == _CHIPS["dvs128"]:
-                events = Events.of(t, 127 - (address >> 1 & 127), bottom - (address >> 8 & 127), ~address & 1)
-                is_trigger = is_other = address >= 1 << 15
-            else:
-                x = self.size.width - 1 - (address >> 12 & 1023)  # A DAVIS counts its columns from the right.
-                events = Events.of(t, x, bottom - (address >> 22 & 511), address >> 11 & 1)
-                is_other, is_trigger = (address & (1 << 31 | 1 << 10) != 0, address & (1 << 31 | 1 << 10) == 1 << 10)
-                if (address >> 31).any():
-                    self.warn("its frames and IMU samples are not read; DV converts the file to AEDAT 4 with them")
-            yield from (Trigger(time, 0, True) for time in t[is_trigger].tolist())
-            yield events[~is_other] if is_other.any() else events
 
 
 class Aedat3Recording(Recording):
@@ -85,7 +46,7 @@ class Aedat3Recording(Recording):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         lines, self._offset = header_lines(path, b"#", "!END-HEADER")
-        self.size = _chip(lines) or self.size_from_events()
+        self.size = named_chip(" ".join(line for line in lines if line.startswith(("AEChip", "Source")))) or self.size
 
     def stored_samples(self) -> Iterator[Sample]:
         waiting: list[Events] = []
@@ -141,34 +102,39 @@ class Aedat3Recording(Recording):
 class Aedat4Recording(Recording):
     format = "AEDAT 4"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, topic: str) -> None:
         super().__init__(path)
         self._library = require("aedat", "formats")
-        streams = {
-            key: stream
-            for key, stream in self._library.Decoder(path).id_to_stream().items()
-            if stream["type"] == "events"
-        }
-        if not streams:
+        streams, sources = self._library.Decoder(path).id_to_stream(), _sources(path)
+        keys = sorted(key for key, stream in streams.items() if stream["type"] == "events")
+        if not keys:
             raise InputError("it has no stream of events")
-        self._stream = min(streams)
-        if len(streams) > 1:
-            self.warn(f"it has {len(streams)} streams of events, and only the first is read")
+        names = [sources.get(key, "") for key in keys]
+        if len(set(names)) < len(names):  # One camera's events, before and after a filter.
+            names = [f"{name}/{key}" for name, key in zip(names, keys, strict=True)]
+        self._stream = keys[names.index(chosen_camera(self, names, topic, names[0]))]
         self.size = Size(streams[self._stream]["width"], streams[self._stream]["height"])
+        other_cameras = {sources.get(key) for key in keys} - {sources.get(self._stream)}
+        # The first stream of each type: a later one of frames is some module's drawing.
+        self._wanted = {
+            streams[key]["type"]: key for key in sorted(streams, reverse=True) if sources.get(key) not in other_cameras
+        } | {"events": self._stream}
 
     def stored_samples(self) -> Iterator[Sample]:
         try:
             for packet in self._library.Decoder(self.path):
-                if packet["stream_id"] == self._stream:
+                if packet["stream_id"] not in self._wanted.values():
+                    continue
+                if "events" in packet:
                     yield Events.of(*(packet["events"][name] for name in ("t", "x", "y", "on")))
                 elif "imus" in packet:
                     yield BUILT_IN_IMU
                     yield from imu_samples(packet["imus"], _DEGREE, _GRAVITY)
                 elif "frame" in packet:
                     frame = packet["frame"]
-                    yield Frame.of(
-                        frame["t"], frame["pixels"], {"L": "mono8", "RGB": "rgb8", "RGBA": "rgba8"}[frame["format"]]
-                    )
+                    pixels = frame["pixels"]
+                    channels = {1: "mono", 3: "rgb", 4: "rgba"}[pixels[0, 0].size]
+                    yield Frame.of(frame["t"], pixels, f"{channels}{8 * pixels.itemsize}")
                 elif "triggers" in packet:
                     # Sources 1 to 3 are the external input's rising edge, falling edge and pulse.
                     yield from (
@@ -176,3 +142,14 @@ class Aedat4Recording(Recording):
                     )
         except RuntimeError as error:
             self.warn(f"it is cut short or damaged: {one_line(error)}")
+
+
+def _sources(path: Path) -> dict[int, str]:
+    """The camera of each stream, from the XML in an AEDAT 4 header, which the library does not hand on."""
+    with path.open("rb") as file:
+        file.readline(20)
+        header = file.read(min(int.from_bytes(file.read(4), "little"), 1 << 20))
+    if not (description := re.search(rb"<dv .*</dv>", header, re.DOTALL)):
+        return {}
+    streams = ElementTree.fromstring(description[0]).iterfind("node[@name='outInfo']/node")
+    return {int(node.attrib["name"]): node.findtext("node[@name='info']/attr[@key='source']", "") for node in streams}

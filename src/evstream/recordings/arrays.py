@@ -1,101 +1,86 @@
-"""NumPy files: our own .npz, and .npy tables."""
+"""NumPy's .npy and .npz files, and the writer of our own."""
 
+import math
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from evstream.errors import InputError
 from evstream.events import Events, Size
-from evstream.recordings.columns import EVENT_COLUMNS, column_order, events_from, time_unit
-from evstream.recordings.recording import CHUNK_EVENTS, Recording
-from evstream.tables import columns_in
+from evstream.recordings.columns import EVENT_COLUMNS
+from evstream.recordings.contents import MOST_ARRAYS, NOTE_VALUES, Array, Contents, is_transposed, tables_in
+from evstream.recordings.recording import CHUNK_EVENTS, Warn
+
+_LONGEST_RECORD = 256  # Bytes.
 
 
-def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, by_column, dtype = read(file)
-    if dtype.hasobject:
-        raise InputError("it holds pickled objects, which are never loaded")
-    return shape, by_column, dtype
+def npy_contents(path: Path, warn: Warn) -> Contents:
+    array = _array(partial(path.open, "rb"), warn)
+    return Contents("NumPy .npy", tables_in({"": array}), names=[f"an array of the shape {array.shape}"])
 
 
-def _named(names: list[str]) -> list[str]:
-    if not (columns := columns_in(names, EVENT_COLUMNS)):
-        raise InputError(f"it needs t, x, y and p, and has {', '.join(names) or 'nothing'}")
-    return [names[index] for index in columns.values()]
+def npz_contents(path: Path, warn: Warn) -> Contents:
+    @contextmanager
+    def opened(name: str) -> Iterator[IO[bytes]]:
+        with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as member:
+            yield member
+
+    with zipfile.ZipFile(path) as archive:
+        names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+    if len(names) > MOST_ARRAYS // 50:  # Each one costs a reading of the archive's index.
+        raise InputError(f"it has more than {MOST_ARRAYS // 50} arrays, which is the limit")
+    arrays = {name: _array(partial(opened, name), warn) for name in names}
+    notes = {
+        name: next(array.rows())
+        for name, array in arrays.items()
+        if 0 < math.prod(array.shape) <= NOTE_VALUES
+        and not array.dtype.hasobject
+        and array.dtype.itemsize <= _LONGEST_RECORD
+    }
+    names = [
+        f"{name} (a pickle, which is never loaded)" if own.dtype.hasobject else name for name, own in arrays.items()
+    ]
+    return Contents("NumPy .npz", tables_in(arrays), notes, names)
 
 
-class NpzRecording(Recording):
-    format = "NumPy .npz"
+def _array(opened: Callable[[], Any], warn: Warn) -> Array:
+    """np.load would read all of an archive's member, and a memory map would keep all of a file resident."""
+    with opened() as file:
+        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        shape, by_column, dtype = read_header(file)
+        offset = file.tell()
+    if is_transposed(shape):
+        shape, by_column = shape[::-1], not by_column
+    length, width = (shape or (1,))[0], math.prod(shape[1:])
+    runs = width if by_column else 1  # The stretches of the file that a chunk is gathered from.
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
-            self._names = _named(arrays.files)
-            sides = {name.lower(): name for name in arrays.files if archive.getinfo(f"{name}.npy").file_size < 1000}
-            stated = [int(arrays[sides[name]].item()) for name in Size._fields if name in sides]
-        self.size = Size(*stated) if len(stated) == 2 else self.size_from_events()
-
-    def stored_samples(self) -> Iterator[Events]:
-        with zipfile.ZipFile(self.path) as archive, ExitStack() as stack:
-            files = [stack.enter_context(archive.open(f"{name}.npy")) for name in self._names]
-            shapes, _, dtypes = zip(*map(_header, files), strict=True)
-            if len(set(shapes)) > 1 or np.prod(shapes[0]) != max(shapes[0], default=1):
-                raise InputError("t, x, y and p must be lists of one length")
-            unit = self.unit
-            while True:
-                t, x, y, p = (
-                    np.frombuffer(file.read(CHUNK_EVENTS * dtype.itemsize), dtype)
-                    for file, dtype in zip(files, dtypes, strict=True)
-                )
-                if not len(t) == len(x) == len(y) == len(p):
-                    raise InputError("t, x, y and p must be lists of one length")
-                if not len(t):
+    def rows() -> Iterator[np.ndarray]:
+        if dtype.hasobject or dtype.itemsize > _LONGEST_RECORD:
+            raise InputError(f"it holds pickled objects, or records of more than {_LONGEST_RECORD} bytes")
+        row_bytes = width // runs * dtype.itemsize
+        with ExitStack() as stack:
+            files = [stack.enter_context(opened()) for _ in range(runs)]
+            for index, file in enumerate(files):
+                file.seek(offset + index * length * row_bytes)
+            for first in range(0, length, CHUNK_EVENTS):
+                wanted = min(CHUNK_EVENTS, length - first)
+                data = [file.read(wanted * row_bytes) for file in files]
+                count = min(map(len, data)) // row_bytes
+                parts = [np.frombuffer(own, dtype, count * width // runs) for own in data]
+                yield np.stack(parts, 1) if runs > 1 else parts[0].reshape(count, *shape[1:])
+                if count < wanted:
+                    warn("it is cut short")
                     return
-                unit = unit or time_unit(t)
-                yield events_from(t, x, y, p, unit)
 
-
-class NpyRecording(Recording):
-    """Records with named fields, or a table of four columns."""
-
-    format = "NumPy .npy"
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        with path.open("rb") as file:
-            self._shape, self._by_column, self._dtype = _header(file)
-            self._offset = file.tell()
-        if not self._dtype.names and self._shape[1:] != (4,):
-            raise InputError(f"it needs named fields or four columns, and has the shape {self._shape}")
-        if path.stat().st_size < self._offset + np.prod(self._shape) * self._dtype.itemsize:
-            self.warn("it is cut short")
-        self.size = self.size_from_events()
-
-    def stored_samples(self) -> Iterator[Events]:
-        unit, order = self.unit, tuple[int, ...]()
-        for rows in self._rows():
-            if self._dtype.names:
-                t, x, y, p = [rows[name] for name in _named(list(self._dtype.names))]
-            else:
-                order = order or column_order(rows)
-                t, x, y, p = [rows[:, column] for column in order]
-            unit = unit or time_unit(t)
-            yield events_from(t, x, y, p, unit)
-
-    def _rows(self) -> Iterator[np.ndarray]:
-        if self._by_column and not self._dtype.names:
-            for first in range(0, self._shape[0], CHUNK_EVENTS):
-                yield np.array(np.load(self.path, mmap_mode="r")[first : first + CHUNK_EVENTS])
-        else:
-            yield from self.records(self._offset, self._dtype if self._dtype.names else (self._dtype, 4))
+    return Array(shape, dtype, rows)
 
 
 def write_npz(path: Path, chunks: Iterable[Events], size: Size) -> None:

@@ -35,7 +35,8 @@ class BagRecording(Recording):
         self.types = self._storage.types
         self.topic = self._event_topic(topic)
         self._is_legacy = self.types[self.topic] in LEGACY_TYPES
-        self.size, self._frame, self._encoding = self._sensor()
+        self._stored_size, self._frame, self._encoding = self._sensor()
+        self.size = self._stored_size
 
         self._image = self._nearest((topics.RGB_IMAGE.type, _COMPRESSED_IMAGE), tuple(overlays))
         infos = [name for name, kind in self.types.items() if kind == topics.RGB_CAMERA_INFO.type]
@@ -142,8 +143,8 @@ class BagRecording(Recording):
         if self._is_legacy:
             return [decode_legacy(data, self._storage.is_ros1).events]
         packet = deserialise(topics.EVENTS.type, data, self._storage.is_ros1)
-        if (size := Size(packet.width, packet.height)) != self.size:
-            raise InputError(f"the sensor changes from {self.size} to {size}")
+        if (size := Size(packet.width, packet.height)) != self._stored_size:
+            raise InputError(f"the sensor changes from {self._stored_size} to {size}")
         if isinstance(stream, ForwardedStream):
             return stream.forward(packet)
         decoded = stream.decode(packet)

@@ -8,7 +8,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import apsw
 from rosbags import rosbag1, rosbag2
+from rosbags.rosbag2 import storage_mcap
 from rosbags.rosbag2.storage_mcap import McapReader
 
 from evstream.errors import InputError
@@ -16,6 +18,24 @@ from evstream.errors import InputError
 _MCAP_MAGIC = b"\x89MCAP0\r\n"
 _MCAP_FOOTER = struct.pack("<BQQQI", 2, 20, 0, 0, 0) + _MCAP_MAGIC
 _MCAP_DATA_END = 0x0F
+
+
+def _known_mcap_definition(schema: Any, look_up: Callable[[Any], Any] = storage_mcap.get_msgdef) -> Any:
+    return look_up(schema if schema and schema.encoding in ("ros2msg", "ros2idl", "omgidl") else None)
+
+
+def _hide_unknown_definitions(database: apsw.Connection) -> None:
+    if database.readonly("main"):
+        database.execute(
+            "CREATE TEMP VIEW message_definitions AS "
+            "SELECT * FROM main.message_definitions WHERE encoding IN ('ros2msg', 'ros2idl')"
+        )
+
+
+# rosbag2 stores a type whose definition it cannot find, such as an action's feedback, in the encoding "unknown".
+# rosbags then refuses the whole bag, so such definitions are hidden from it.
+storage_mcap.get_msgdef = _known_mcap_definition
+apsw.connection_hooks.append(_hide_unknown_definitions)
 
 
 class BagStorage:

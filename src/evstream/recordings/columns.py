@@ -1,64 +1,64 @@
-"""Events from columns of numbers that someone else chose the types and units of."""
+"""Which of a table's columns are the events' time, pixel and polarity."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from evstream.errors import InputError
-from evstream.events import MAX_SIDE, Events
+from evstream.events import MAX_SIDE
+from evstream.tables import columns_in, heading, unit_named
 
 EVENT_COLUMNS = {
-    "t": r"t|ts|time|times|timestamps?",
-    "x": r"xs?|col(umn)?",
-    "y": r"ys?|row",
-    "p": r"ps?|pol|polarit(y|ies)|on",
+    "t": r"(events?)?(t|ts|times?|(time)?stamps?)",
+    "x": r"(events?)?(xs?|x(pos|addr|coord)|col(umn)?)",
+    "y": r"(events?)?(ys?|y(pos|addr|coord)|row)",
+    "p": r"(events?)?(ps?|pols?|polarit(y|ies)|on|is(on|increase))",
 }
+_ORDERS = ("txyp", "xypt", "xytp")
+_OPENMV = ["type", "sec", "ms", "us", "x", "y"]
 
 
-def time_unit(sample: np.ndarray) -> float:
-    """Microseconds per unit, where a file does not say: whole numbers are microseconds, others seconds."""
-    if not len(sample):
-        return 1.0
-    if abs(sample[-1]) > 1e17:  # Only nanoseconds since 1970 are so many.
-        return 1e-3
-    return 1.0 if sample.dtype.kind in "iu" or (sample == np.round(sample)).all() else 1e6
+class Places(NamedTuple):
+    x: int
+    y: int
+    p: int
+    times: dict[int, str]  # The time's column, or those of its parts, each with the unit in its heading if any.
+
+    @property
+    def all(self) -> list[int]:
+        return [self.x, self.y, self.p, *self.times]
 
 
-def events_from(t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray, unit: float = 1.0) -> Events:
-    if not len(t):
-        return Events.allocate()
-    if not (0 <= x.min() <= x.max() < MAX_SIDE and 0 <= y.min() <= y.max() < MAX_SIDE):
-        raise InputError(f"x and y must be pixels from 0 to {MAX_SIDE - 1}")
-    if not -1 <= p.min() <= p.max() <= 1:
-        raise InputError("the polarity must be 0 and 1, or -1 and 1")
-    if t.dtype.kind == "f":
-        if not np.abs(t).max() * unit < 1 << 62:
-            raise InputError("a time is not a usable number")
-        t = np.round(t.astype(np.promote_types(t.dtype, np.float64)) * unit)
-    elif unit != 1:
-        t = t // round(1 / unit) if unit < 1 else t.astype(np.int64) * round(unit)
-    return Events.of(t, x, y, p > 0)
+def named_columns(headings: Sequence[str]) -> Places | None:
+    names = [heading(cell) for cell in headings]
+    times = {place: unit for place, (name, unit) in enumerate(names) if re.fullmatch(EVENT_COLUMNS["t"], name)}
+    times = times or {place: unit for place, (name, _) in enumerate(names) if (unit := unit_named(name))}
+    pixel = {key: EVENT_COLUMNS[key] for key in "xy"}
+    cells = list(headings)
+    found = times and (columns_in(cells, pixel | {"p": EVENT_COLUMNS["p"]}) or columns_in(cells, pixel | {"p": "type"}))
+    if not found:
+        return None
+    if len(times) > 1 and ("" in times.values() or len(set(times.values())) < len(times)):
+        raise InputError(f"the columns {' and '.join(repr(cells[place]) for place in times)} mean the same; keep one")
+    return Places(found["x"], found["y"], found["p"], times)
 
 
-def column_order(rows: np.ndarray) -> tuple[int, ...]:
-    """Where t, x, y and p are in a table without names. Only the usual orders are tried."""
-    for order in ((0, 1, 2, 3), (3, 0, 1, 2), (2, 0, 1, 3)):
-        t, x, y, p = (rows[:, column] for column in order)
-        pixels = np.concatenate([x, y])
-        rising = np.mean(t[1:] >= t[:-1]) > 0.9 if len(t) > 1 else True
-        if rising and np.isin(p, (-1, 0, 1)).all() and ((pixels >= 0) & (pixels < MAX_SIDE) & (pixels % 1 == 0)).all():
-            return order
-    raise InputError("its columns are not 't x y p', 'x y p t' or 'x y t p' in time order; name them in a header")
+def likely_headings(columns: Sequence[np.ndarray], given: Sequence[str]) -> list[str] | None:
+    """For a table whose headings do not say, from its first rows. Only the usual orders are tried."""
+    if not len(columns[0]) or any(column.dtype.kind not in "biuf" for column in columns):
+        return None
 
+    def is_below(column: np.ndarray, limit: int) -> bool:
+        return bool(((column >= 0) & (column < limit) & (column == np.floor(column.astype(float)))).all())
 
-class Unwrapper:
-    """Extends the 32-bit microseconds of a stream, which wrap every 72 minutes."""
-
-    def __init__(self) -> None:
-        self._last: int | None = None
-
-    def __call__(self, times: np.ndarray) -> np.ndarray:
-        if not len(times):
-            return times.astype(np.int64)
-        last = int(times[0]) if self._last is None else self._last
-        extended = (times.astype(np.uint32) - np.uint32(last % (1 << 32))).view(np.int32).astype(np.int64) + last
-        self._last = int(extended[-1])
-        return extended
+    if len(columns) == len(_OPENMV) and all(map(is_below, columns, (6, 1 << 16, 1000, 1000, 320, 320))):
+        return _OPENMV
+    for order in _ORDERS if len(columns) == 4 else ():
+        t, x, y, p = (columns[order.index(name)] for name in "txyp")
+        is_rising = len(t) < 2 or np.mean(t[1:] >= t[:-1]) > 0.9
+        if is_rising and np.isin(p, (-1, 0, 1)).all() and is_below(x, MAX_SIDE) and is_below(y, MAX_SIDE):
+            is_swapped = given[order.index("x")].lower() == "y"
+            return list(order.replace("xy", "yx") if is_swapped else order)
+    return None

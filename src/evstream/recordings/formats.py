@@ -1,34 +1,47 @@
 """Chooses the reader for a path."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 from evstream.errors import InputError
 from evstream.events import Size
 from evstream.messages.common import Topic
 from evstream.recordings.aedat import open_aedat
-from evstream.recordings.arrays import NpyRecording, NpzRecording
-from evstream.recordings.hdf5 import Hdf5Recording
+from evstream.recordings.arrays import npy_contents, npz_contents
+from evstream.recordings.arrow import feather_contents, parquet_contents
+from evstream.recordings.event_stream import EventStreamRecording
+from evstream.recordings.hdf5 import hdf5_contents
+from evstream.recordings.matlab import matlab_contents
+from evstream.recordings.n_mnist import NMnistRecording
 from evstream.recordings.prophesee import DatRecording, RawRecording
-from evstream.recordings.recording import Recording, error_context
+from evstream.recordings.recording import NotEvents, Recording, error_context
 from evstream.recordings.session import SessionRecording, is_session
-from evstream.recordings.text import TextRecording, holds_events
+from evstream.recordings.table_recording import Container, TableRecording, event_tables
+from evstream.recordings.text import TEXT_SUFFIXES, text_contents, zip_contents
 from evstream.tables import MICROSECONDS_PER
 
 _BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+_AEDAT_SUFFIXES = (".aedat", ".aedat2", ".aedat3", ".aedat4")
 _READERS: dict[str, Callable[[Path], Recording]] = {
     ".raw": RawRecording,
     ".dat": DatRecording,
-    ".aedat": open_aedat,
-    ".aedat4": open_aedat,
-    ".h5": Hdf5Recording,
-    ".hdf5": Hdf5Recording,
-    ".npz": NpzRecording,
-    ".npy": NpyRecording,
-    ".txt": TextRecording,
-    ".csv": TextRecording,
-    ".tsv": TextRecording,
+    ".es": EventStreamRecording,
+    ".bin": NMnistRecording,
 }
+_CONTAINERS: dict[str, Container] = {
+    ".npz": npz_contents,
+    ".npy": npy_contents,
+    ".h5": hdf5_contents,
+    ".hdf5": hdf5_contents,
+    ".mat": matlab_contents,
+    ".feather": feather_contents,
+    ".arrow": feather_contents,
+    ".parquet": parquet_contents,
+    ".zip": zip_contents,
+    **dict.fromkeys((*TEXT_SUFFIXES, ".gz"), text_contents),
+}
+_SUFFIXES = (*_READERS, *_AEDAT_SUFFIXES, *_CONTAINERS, *_BAG_SUFFIXES)
 
 
 def _is_bag(path: Path) -> bool:
@@ -44,12 +57,26 @@ def _is_bag(path: Path) -> bool:
 
 
 def is_recording_name(path: Path) -> bool:
-    return path.suffix.lower() in (*_READERS, *_BAG_SUFFIXES)
+    return path.suffix.lower() in _SUFFIXES
 
 
 def is_recording(path: Path) -> bool:
     """By its name alone."""
-    return _is_bag(path) or is_session(path) or (path.is_file() and path.suffix.lower() in _READERS)
+    return _is_bag(path) or is_session(path) or (path.is_file() and is_recording_name(path))
+
+
+def holds_events(path: Path) -> bool:
+    """False only for a file that is plainly something else, in a format that has many other uses."""
+    try:
+        with error_context(path):
+            container = _CONTAINERS.get(path.suffix.lower())
+            if container and container not in (npz_contents, npy_contents, hdf5_contents):
+                event_tables(container(path, lambda _: None))
+            elif _READERS.get(path.suffix.lower()) is NMnistRecording:
+                NMnistRecording(path)
+    except InputError as error:
+        return not isinstance(error, NotEvents)
+    return True
 
 
 def find_recordings(path: Path) -> Iterator[Path]:
@@ -62,9 +89,7 @@ def find_recordings(path: Path) -> Iterator[Path]:
             child.is_symlink() and child.is_dir() and child.resolve() in (path.resolve(), *path.resolve().parents)
         ):
             continue
-        if child.is_dir() or (
-            is_recording(child) and (_READERS.get(child.suffix.lower()) is not TextRecording or holds_events(child))
-        ):
+        if child.is_dir() or (is_recording(child) and holds_events(child)):
             yield from find_recordings(child)
 
 
@@ -76,25 +101,29 @@ def open_recording(
     time_unit: str = "",
     size: Size | None = None,
 ) -> Recording:
-    """`topic` chooses among the event topics. `time_unit` (s, ms, us or ns) and `size` override what a file says.
+    """`topic` chooses among cameras. `size` overrides the sensor's, and `time_unit` (s, ms, us or ns) a table's.
 
     In any namespace, the topics in `annotations` are read as `Annotation`s, and the image topics named in `overlays`
     are not taken for the RGB camera's.
     """
+    if time_unit and time_unit not in MICROSECONDS_PER:
+        raise InputError(f"the time unit must be one of {', '.join(MICROSECONDS_PER)}, not {time_unit!r}")
     with error_context(path):
-        status = path.stat()
+        suffix, status = path.suffix.lower(), path.stat()
         if not path.is_dir() and not status.st_size:
             raise InputError("it is empty")
         if not is_recording(path):
-            known = ", ".join([*_READERS, *_BAG_SUFFIXES])
-            raise InputError(f"not a recording; we read bag folders, Ev-Layout sessions and {known}")
+            raise InputError(f"not a recording; we read bag folders, Ev-Layout sessions and {', '.join(_SUFFIXES)}")
         if _is_bag(path):
             # Only bags need the ROS types, which take a moment to load.
             from evstream.recordings.bag import BagRecording
 
             recording: Recording = BagRecording(path, topic, annotations, overlays)
+        elif path.is_dir():
+            recording = SessionRecording(path, partial(open_recording, topic=topic, time_unit=time_unit, size=size))
+        elif suffix in _CONTAINERS:
+            recording = TableRecording(path, _CONTAINERS[suffix], topic, time_unit)
         else:
-            recording = SessionRecording(path, open_recording) if path.is_dir() else _READERS[path.suffix.lower()](path)
-        recording.size = (size or recording.size).checked()
-        recording.unit = MICROSECONDS_PER[time_unit] if time_unit else 0.0
+            recording = open_aedat(path, topic) if suffix in _AEDAT_SUFFIXES else _READERS[suffix](path)
+        recording.settle_size(size)
         return recording

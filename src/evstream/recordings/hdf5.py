@@ -1,55 +1,50 @@
-"""HDF5 files as DSEC and Metavision write them."""
+"""HDF5 files, which MATLAB's version 7.3 is too."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evstream.errors import InputError
 from evstream.extras import require
-from evstream.recordings.columns import events_from, time_unit
-from evstream.recordings.prophesee import stated_size
-from evstream.recordings.recording import CHUNK_EVENTS, Recording
-from evstream.samples import Sample, Trigger
+from evstream.recordings.contents import MOST_ARRAYS, NOTE_VALUES, Array, Contents, array_of, sliced, tables_in
+from evstream.recordings.recording import CHUNK_EVENTS, Warn
 
 _ECF_FILTER = 0x8ECF
 
 
-class Hdf5Recording(Recording):
-    format = "HDF5"
+def hdf5_contents(path: Path, warn: Warn) -> Contents:
+    require("hdf5plugin", "formats")
+    h5py = require("h5py", "formats")
+    arrays: dict[str, Array] = {}
+    notes: dict[str, Any] = {}
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        require("hdf5plugin", "formats")
-        self._h5py = require("h5py", "formats")
-        with self._h5py.File(path) as file:
-            if "CD/events" in file:
-                self._check_codec(file["CD/events"])
-            elif not all(f"events/{name}" in file for name in "txyp"):
-                raise InputError("it has neither /CD/events (Metavision) nor /events/t, x, y and p (DSEC)")
-            header = "\n".join(
-                f"{name} {value.decode() if isinstance(value, bytes) else value}" for name, value in file.attrs.items()
-            )
-        self.size = stated_size(header.lower()) or self.size_from_events()
+    def rows(name: str) -> Iterator[np.ndarray]:
+        with h5py.File(path) as file:
+            if file[name].id.get_create_plist().get_filter_by_id(_ECF_FILTER) and not h5py.h5z.filter_avail(
+                _ECF_FILTER
+            ):
+                raise InputError(
+                    "it is compressed with Prophesee's ECF codec, which no Python package provides. Set "
+                    "HDF5_PLUGIN_PATH to Metavision's plugin, or export it with metavision_file_to_dat"
+                )
+            yield from sliced(file[name], 4 * CHUNK_EVENTS)
 
-    def _check_codec(self, dataset: Any) -> None:
-        if dataset.id.get_create_plist().get_filter_by_id(_ECF_FILTER) and not self._h5py.h5z.filter_avail(_ECF_FILTER):
-            raise InputError(
-                "it is compressed with Prophesee's ECF codec, which no Python package provides. Set HDF5_PLUGIN_PATH "
-                "to Metavision's plugin, or export it with metavision_file_to_dat and use the .dat file"
-            )
+    def visit(name: str) -> bool | None:
+        """Data sets keep thousands of frames beside their events, so only a file with too many others is refused."""
+        item = file[name]
+        if isinstance(item, h5py.Dataset) and item.shape is not None:
+            if item.ndim > 2 or (item.ndim == 2 and min(item.shape) > 8):
+                return None
+            arrays[name] = array_of(item, partial(rows, name))
+            if item.size <= NOTE_VALUES and not item.dtype.names and item.dtype.itemsize < 1000:
+                notes[name] = item[()]
+        notes.update({f"{name}/{key}".lstrip("/"): value for key, value in item.attrs.items()})
+        return len(arrays) > MOST_ARRAYS or None
 
-    def stored_samples(self) -> Iterator[Sample]:
-        with self._h5py.File(self.path) as file:
-            table, unit = file.get("CD/events"), self.unit
-            offset = int(file["t_offset"][()]) if "t_offset" in file else 0
-            triggers, sent = file.get("EXT_TRIGGER/events", ()), 0
-            for first in range(0, len(file["events/t"] if table is None else table), 4 * CHUNK_EVENTS):
-                span = slice(first, first + 4 * CHUNK_EVENTS)
-                rows = {name: file["events"][name][span] for name in "txyp"} if table is None else table[span]
-                unit = unit or time_unit(rows["t"])
-                events = events_from(rows["t"], rows["x"], rows["y"], rows["p"], unit)
-                while sent < len(triggers) and (pulse := triggers[sent])["t"] <= events.t[-1]:
-                    yield Trigger(int(pulse["t"]), int(pulse["id"]), bool(pulse["p"]))
-                    sent += 1
-                yield replace(events, t=events.t + offset)
+    with h5py.File(path) as file:
+        if visit("/") or file.visit(visit):
+            raise InputError(f"it has more than {MOST_ARRAYS} tables and lists, which is the limit")
+    return Contents("HDF5", tables_in(arrays), notes, list(arrays))

@@ -12,30 +12,18 @@ from evstream.codecs.evt3_encoder import Evt3Cutter
 from evstream.errors import InputError
 from evstream.events import MAX_SIDE, Events, Size
 from evstream.messages.sensors import Reading
-from evstream.recordings.columns import Unwrapper
 from evstream.recordings.headers import header_lines
 from evstream.recordings.recording import CHUNK_EVENTS, Recording, error_context
+from evstream.recordings.sensor_sizes import named_chip, stated_size
+from evstream.recordings.unwrapping import Unwrapper
 from evstream.samples import Sample, Trigger
 
-_PLUGIN_SIZES = {
-    "gen4|imx636": Size(1280, 720),
-    "genx320": Size(320, 320),
-    "gen3": Size(640, 480),
-    "gen1": Size(304, 240),
-}
 _DAT_EVENT_TYPES = (0, 12)
+_TIME_HIGH = 8
 
 
-def stated_size(header: str) -> Size | None:
-    """From any of the ways that Prophesee's tools have written it."""
-    if geometry := re.search(r"geometry (\d+)x(\d+)", header):
-        return Size(int(geometry[1]), int(geometry[2]))
-    width, height = (re.search(rf"\b{side}[ =](\d+)", header) for side in Size._fields)
-    if width and height:
-        return Size(int(width[1]), int(height[1]))
-    return next(
-        (size for plugin, size in _PLUGIN_SIZES.items() if re.search(f"plugin_name .*({plugin})", header)), None
-    )
+def _size_in(header: str) -> Size | None:
+    return stated_size(header) or named_chip("\n".join(re.findall("plugin_name .*", header)))
 
 
 class RawRecording(Recording):
@@ -46,8 +34,15 @@ class RawRecording(Recording):
         if not (version := re.search(r"^(?:format evt|evt )(21|2\.1|2|3)(?:\.0)?\b", header, re.MULTILINE)):
             raise InputError("its header does not name EVT2, EVT2.1 or EVT3")
         self.format = "RAW EVT" + version[1].replace("21", "2.1")
-        self._halves_swapped = "endianness little" not in header.replace("=", " ")
-        self.size = stated_size(header) or self.size_from_events()
+        self._halves_swapped = self.format == "RAW EVT2.1" and self._are_halves_swapped(header)
+        self.size = _size_in(header) or self.size
+
+    def _are_halves_swapped(self, header: str) -> bool:
+        """Not every writer says. A time word's other half is empty, which an event's never is."""
+        pairs = next(self.records(self._offset, ("<u4", 2)), np.zeros((0, 2), np.uint32))
+        times = [pairs[(pairs[:, half] >> 28 == _TIME_HIGH) & (pairs[:, 1 - half] == 0), half] for half in (0, 1)]
+        first, second = (len(np.unique(own)) for own in times)
+        return first > second if first != second else "endianness little" not in header.replace("=", " ")
 
     def readings(self, most_bytes: int, period_us: int) -> Iterator[Reading]:
         if self.format != "RAW EVT3":
@@ -88,7 +83,7 @@ class DatRecording(Recording):
         header = "\n".join(lines).lower()
         if "version 2" not in header or kind not in [[event_type, 8] for event_type in _DAT_EVENT_TYPES]:
             raise InputError("it is not a version 2 DAT file of change events")
-        self.size = stated_size(header) or self.size_from_events()
+        self.size = _size_in(header) or self.size
 
     def stored_samples(self) -> Iterator[Events]:
         unwrap = Unwrapper()

@@ -15,8 +15,9 @@ import numpy as np
 
 from evstream.errors import InputError
 from evstream.events import Events
-from evstream.recordings.columns import EVENT_COLUMNS, time_unit
+from evstream.recordings.columns import EVENT_COLUMNS
 from evstream.recordings.recording import Recording
+from evstream.recordings.time_units import UnclearUnit, usual_unit
 from evstream.samples import Frame, Illuminance, Imu, Sample
 from evstream.tables import MICROSECONDS_PER, Table, heading, number
 
@@ -50,14 +51,19 @@ class SessionRecording(Recording):
         for file in _files(path / "raw_events"):
             try:
                 self._parts.append(open_file(file))
+            except UnclearUnit:
+                raise
             except InputError as error:
                 self.warn(f"not understood: {error}")
         if not self._parts:
             raise InputError(f"raw_events holds nothing that we can read. {' '.join(self.warnings[:1])}")
-        self.size = max(part.size for part in self._parts)
+        largest = max(self._parts, key=lambda part: part.size)
+        self.size, self.extent, self.assumptions = largest.size, largest.extent, largest.assumptions
         self._start = self._parts[0].first_time()
 
     def stored_samples(self) -> Iterator[Sample]:
+        for part in self._parts:
+            part.size = self.size
         chunks = (events for part in self._parts for events in part.events())
         slices = (
             events[first : first + _SLICE_EVENTS] for events in chunks for first in range(0, len(events), _SLICE_EVENTS)
@@ -74,7 +80,7 @@ class SessionRecording(Recording):
         except InputError as error:
             self.warn(f"not understood: {error}")
             return
-        times = rows[:, 0] * MICROSECONDS_PER.get(heading(table.headings["t"])[1], time_unit(rows[:, 0]))
+        times = rows[:, 0] * MICROSECONDS_PER[heading(table.headings["t"])[1] or usual_unit(rows[:, 0])]
         if len(times) and abs(times[0] - self._start) > _SAME_CLOCK_US:
             self.warn(f"not understood: the times in {file} are not on the events' clock")
             return
@@ -100,7 +106,7 @@ class SessionRecording(Recording):
     def _frames(self) -> Iterator[Frame]:
         files = _files(self.path / "images")
         stamps = np.array([float([0, *re.findall(r"\d+(?:\.\d+)?", file.stem)][-1]) for file in files])
-        times = stamps * time_unit(stamps)
+        times = stamps * MICROSECONDS_PER[usual_unit(stamps)]
         # Counted frames are microseconds apart if their numbers are taken for times.
         if len(files) and (
             abs(times[0] - self._start) > _SAME_CLOCK_US or len(files) < 2 or np.diff(times).min() < 1000

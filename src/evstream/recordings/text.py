@@ -1,112 +1,173 @@
-"""Events as text: a row each, with or without a header."""
+"""Events as text, plain or compressed: a row each, with or without a header."""
 
-import csv
+import gzip
+import io
 import re
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
 import numpy as np
 
 from evstream.errors import InputError
-from evstream.events import Events, Size
-from evstream.recordings.columns import EVENT_COLUMNS, column_order, events_from, time_unit
-from evstream.recordings.recording import CHUNK_EVENTS, Recording
-from evstream.tables import MICROSECONDS_PER, SEPARATORS, cells_of, columns_in, heading, open_text
+from evstream.recordings.columns import named_columns
+from evstream.recordings.contents import Columns, Contents
+from evstream.recordings.recording import CHUNK_EVENTS, NotEvents, Warn
+from evstream.tables import ENCODING, SEPARATORS, cells_of, heading, is_comment
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_LONGEST_LINE = 1000
-
-
-def holds_events(path: Path) -> bool:
-    """Whether a text file's first rows are events, and not notes, labels or IMU samples."""
-    try:
-        TextRecording(path, Size(1, 1))
-    except (InputError, csv.Error):
-        return False
-    return True
+TEXT_SUFFIXES = (".txt", ".csv", ".tsv")
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
+_WORDS = {"true": "1", "false": "0", "on": "1", "off": "0"}
+_LONGEST_LINE, _LONGEST_PREAMBLE, _MOST_MEMBERS = 1000, 200, 100
 
 
-class TextRecording(Recording):
-    format = "text"
+def text_contents(path: Path, warn: Warn) -> Contents:
+    is_packed = path.suffix.lower() == ".gz"
+    text = _Text("", partial(gzip.open if is_packed else open, path, "rb"), warn)
+    return Contents("gzipped text" if is_packed else "text", text.tables())
 
-    def __init__(self, path: Path, size: Size | None = None) -> None:
-        super().__init__(path)
-        self._order, self._unit = tuple[int, ...](), 0.0
-        self._dtype: np.dtype = np.dtype(np.float64)
+
+def zip_contents(path: Path, warn: Warn) -> Contents:
+    @contextmanager
+    def opened(name: str) -> Iterator[IO[bytes]]:
+        with zipfile.ZipFile(path) as archive, archive.open(name) as member:
+            yield member
+
+    with zipfile.ZipFile(path) as archive:
+        members = [PurePosixPath(name) for name in archive.namelist()]
+    names = [str(own) for own in members if own.suffix.lower() in TEXT_SUFFIXES and not own.name.startswith(".")]
+    if len(names) > _MOST_MEMBERS:
+        raise NotEvents(f"it has more than {_MOST_MEMBERS} text files, which is the limit; unpack it")
+    tables = []
+    for name in names:
+        with suppress(NotEvents):
+            tables += _Text(name, partial(opened, name), warn).tables()
+    return Contents("zipped text", tables, names=list(map(str, members)))
+
+
+class _Text:
+    def __init__(self, name: str, opened: Callable[[], Any], warn: Warn) -> None:
+        self._name, self._opened, self._warn = name, opened, warn
+        self._preamble: list[str] = []
+        self._dtype: type = np.float64
+
+    @contextmanager
+    def _file(self) -> Iterator[IO[str]]:
         try:
-            stated = self._read_preamble()
-            self.size = stated or size or self.size_from_events()
+            with self._opened() as file:
+                yield io.TextIOWrapper(file, ENCODING)
         except UnicodeDecodeError as error:
-            raise InputError("it is not UTF-8 text") from error
+            raise NotEvents("it is not UTF-8 text; save it as 'CSV UTF-8'") from error
 
-    def _read_preamble(self) -> Size | None:
-        stated = None
-        with open_text(self.path) as file:
-            for self._skipped, line in enumerate(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), 200)):
-                if sides := re.fullmatch(r"\s*(?:% ?geometry:?)?\s*(\d+)[ ,x](\d+)\s*", line):
-                    stated = Size(int(sides[1]), int(sides[2]))
-                for self._separator in SEPARATORS:
-                    cells = cells_of(line.lstrip("#%"), self._separator)
-                    if columns := columns_in(cells, EVENT_COLUMNS):
-                        self._order = tuple(columns.values())
-                        self._unit = MICROSECONDS_PER.get(heading(cells[columns["t"]])[1], 0.0)
-                    elif line[0] not in "#%" and (places := self._numeric_places(cells)):
-                        self._places = places
-                        return stated
-        raise InputError(f"{self.path} has no rows of t, x, y and p")
+    def tables(self) -> list[Columns]:
+        """One, if there is a row of numbers near the top."""
+        with self._file() as file:
+            for line in islice(iter(partial(file.readline, _LONGEST_LINE), ""), _LONGEST_PREAMBLE):
+                if cells := self._row_of_numbers(line):
+                    self._has_words = any(cell.lower() in _WORDS for cell in cells)
+                    if re.search(r"(?<![\d.])\d{17}|[eE]\+?1[6-9]", line):  # Nanoseconds since 1970.
+                        self._dtype = np.longdouble
+                    self._headings = self._headings_for(cells)
+                    self._places = [i for i, cell in enumerate(cells) if cell or self._headings[i]]
+                    return [Columns(self._name, [self._headings[i] for i in self._places], self._read, self._preamble)]
+                self._preamble.append(line)
+        return []
 
-    def _numeric_places(self, cells: list[str]) -> tuple[int, ...]:
-        """The columns to load, if this is a row of events."""
-        places = self._order or tuple(index for index, cell in enumerate(cells) if cell)
-        numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-        # A first row with one bad cell is still a row, and must not pass for a title.
-        if len(places) != 4 or len(numbers) < 3:
-            return ()
-        if max(abs(float(cell.replace(",", "."))) for cell in numbers) > 2**52:
-            self._dtype = np.dtype(np.longdouble)
-        return places
+    def _row_of_numbers(self, line: str) -> list[str]:
+        for self._separator in () if line[0] == "%" or is_comment(line) else SEPARATORS:
+            cells = cells_of(line, self._separator)
+            numbers = sum(bool(_NUMBER.fullmatch(cell)) or cell.lower() in _WORDS for cell in cells)
+            # A first row with a bad cell is still a row, and must not pass for a title.
+            if (
+                len(cells) >= 4
+                and numbers >= 3
+                and (numbers >= sum(map(bool, cells)) - 1 or self._is_below_header(cells))
+            ):
+                return cells
+        return []
 
-    def stored_samples(self) -> Iterator[Events]:
-        order, unit = tuple(range(len(self._order))), self.unit or self._unit
-        with open_text(self.path) as file:
-            number = self._skipped + 1
-            for _ in range(self._skipped):
+    def _is_below_header(self, cells: list[str]) -> bool:
+        return bool(named_columns(self._headings_for(cells)))
+
+    def _headings_for(self, cells: list[str]) -> list[str]:
+        """From a header row, or from a comment that lists the columns."""
+        fitting = [""] * len(cells)
+        for line in reversed(self._preamble):
+            own = cells_of(line.lstrip("#% "), self._separator)
+            fits = len(own) == len(cells) or (self._separator != " " and len(own) > 3 and line[0] not in "#%")
+            if fits and named_columns(own):
+                return (own + [""] * len(cells))[: len(cells)]
+            legend = re.sub(r"\(.*?\)|\[.*?\]|\band\b", " ", line).rpartition(":")[2]
+            words = re.findall(r"[^\W\d][\w./]*", legend)
+            if len(words) == len(cells) and named_columns(words):
+                return words
+            for first in range(len(words) - 3):
+                if named_columns(words[first : first + 4]):
+                    return (words[first:] + [""] * len(cells))[: len(cells)]
+            if fits and {"x", "y"} <= {cell.lower() for cell in own}:
+                fitting = (own + [""] * len(cells))[: len(cells)]
+        return fitting
+
+    def _read(self, places: Sequence[int]) -> Iterator[list[np.ndarray]]:
+        columns, number = [self._places[place] for place in places], len(self._preamble) + 1
+        with self._file() as file:
+            for _ in self._preamble:
                 file.readline(_LONGEST_LINE)
-            while lines := file.readlines(16 * CHUNK_EVENTS):
-                if len(rows := self._rows(lines, number)):
-                    order = order or column_order(rows)
-                    t, x, y, p = rows.T[list(order)]
-                    unit = unit or time_unit(t)
-                    yield events_from(t, x, y, p, unit)
-                number += len(lines)
+            while block := file.read(16 * CHUNK_EVENTS) + file.readline(_LONGEST_LINE):
+                if number == len(self._preamble) + 1:
+                    self._refuse_thousands(block, columns, number)
+                try:
+                    rows = self._parsed(block, columns)
+                except ValueError:
+                    rows = self._mended(block, columns, number)
+                number += block.count("\n")
+                yield list(rows.T)
 
-    def _rows(self, lines: list[str], first_number: int) -> np.ndarray:
-        try:
-            return self._parsed(lines)
-        except ValueError:
-            # Slower, but it says which line, and passes over the empty rows of a spreadsheet.
-            rows = [
-                self._row(line, number) for number, line in enumerate(lines, first_number) if re.search(r"\w", line)
-            ]
-            return np.concatenate(rows)
+    def _refuse_thousands(self, block: str, columns: list[int], first_number: int) -> None:
+        """81.848 is a decimal, unless it follows 999, comes before 1.000.000, or counts microseconds."""
+        lines = block.split("\n", 200)[:200]
+        rows = [cells_of(line[:_LONGEST_LINE], self._separator) for line in lines]
+        for column in columns:
+            largest, is_fine = 0, heading(self._headings[column])[1] in ("us", "ns")
+            cells = [row[column] if column < len(row) else "" for row in rows]
+            for number, cell in enumerate(cells, first_number):
+                if _THOUSANDS.fullmatch(cell) and (len(cell) > 7 or is_fine or int(cell[:-4]) < largest):
+                    if all(_THOUSANDS.fullmatch(own) or len(own) < 4 for own in cells[:-1]):
+                        raise InputError(f"line {number}: '{cell}' has a thousands separator; save the numbers without")
+                    break
+                largest = max(largest, int(cell)) if cell.isdecimal() else largest
 
-    def _row(self, line: str, number: int) -> np.ndarray:
-        try:
-            return self._parsed([line])
-        except ValueError as error:
-            if columns_in(cells_of(line, self._separator), EVENT_COLUMNS):
-                return np.empty((0, 4), self._dtype)
-            if not line.endswith("\n") and re.fullmatch(r"[-+.,;|\d\s]*", line):
-                self.warn("it is cut short in the middle of its last row")
-                return np.empty((0, 4), self._dtype)
-            raise InputError(f"line {number} is not an event: {line.strip()[:60]!r}") from error
+    def _mended(self, block: str, columns: list[int], first_number: int) -> np.ndarray:
+        """Passes over a spreadsheet's empty rows and repeated headers, and names any other line that is no event."""
+        rows = [self._parsed("", columns)]
+        for number, line in enumerate(io.StringIO(block), first_number):
+            try:
+                rows.append(self._parsed(line, columns))
+            except ValueError as error:
+                cells = cells_of(line[:_LONGEST_LINE], self._separator)
+                if not any(cells) or named_columns(cells) or cells[0].lower() in ("total", "sum"):
+                    continue
+                if line.endswith("\n") or not re.fullmatch(r"[-+.,;|\d\s]{1,100}", line):
+                    hint = "; save it without thousands separators" if re.search(r"\d([.,' ]\d{3}){2}", line) else ""
+                    raise InputError(f"line {number} is not an event: {line.strip()[:60]!r}{hint}") from error
+                self._warn("it is cut short in the middle of its last row")
+        return np.concatenate(rows)
 
-    def _parsed(self, lines: list[str]) -> np.ndarray:
-        kept = [line for line in lines if line[0] not in "#%\n"]
+    def _parsed(self, block: str, columns: list[int]) -> np.ndarray:
+        if "#" in block or "%" in block:
+            block = "\n".join(line for line in block.split("\n") if line[:1] != "%" and not is_comment(line))
         if self._separator != ",":
-            kept = "".join(kept).replace(",", ".").splitlines()
-        if not kept:
-            return np.empty((0, 4), self._dtype)
+            block = block.replace(",", ".")
+        if self._has_words:
+            block = block.lower()
+            for word, digit in _WORDS.items():
+                block = block.replace(word, digit)
+        if not block or block.isspace():
+            return np.empty((0, len(columns)), self._dtype)
         delimiter = None if self._separator == " " else self._separator
-        return np.loadtxt(kept, self._dtype, None, delimiter, usecols=self._places, ndmin=2, quotechar='"')
+        return np.loadtxt(block.split("\n"), self._dtype, None, delimiter, usecols=columns, ndmin=2, quotechar='"')

@@ -1,0 +1,88 @@
+"""What a container of arrays holds, whatever its format: tables that may be events, and notes on them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evstream.errors import InputError
+
+MOST_ARRAYS = 10_000
+_MOST_COLUMNS = 8  # Of a table without names.
+NOTE_VALUES = 3  # An array with no more values than this may be a note, such as the sensor's size.
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table. `read` takes the places of some columns, and gives those in chunks."""
+
+    name: str  # Its path in the file.
+    headings: list[str]  # Empty strings where they are not known.
+    read: Callable[[Sequence[int]], Iterator[Sequence[np.ndarray]]]
+    comments: list[str] = field(default_factory=list)
+
+
+class Contents(NamedTuple):
+    format: str
+    tables: list[Columns]
+    notes: Mapping[str, Any] = {}  # Attributes and single values, by their paths in the file.
+    names: Sequence[str] = ()  # Of all arrays.
+
+
+class Array(NamedTuple):
+    """`rows` gives it in chunks along its long axis, which comes first in them and in `shape`."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    rows: Callable[[], Iterator[np.ndarray]]
+
+
+def is_transposed(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and shape[0] <= _MOST_COLUMNS < shape[1]
+
+
+def sliced(source: Any, count: int) -> Iterator[np.ndarray]:
+    """Anything that slices like an array, as `Array.rows`."""
+    if is_transposed(source.shape):
+        return (source[:, first : first + count].T for first in range(0, source.shape[1], count))
+    return (source[first : first + count] for first in range(0, source.shape[0], count))
+
+
+def array_of(source: Any, rows: Callable[[], Iterator[np.ndarray]]) -> Array:
+    return Array(source.shape[::-1] if is_transposed(source.shape) else source.shape, source.dtype, rows)
+
+
+def tables_in(arrays: Mapping[str, Array]) -> list[Columns]:
+    """Each array of records, each narrow matrix, and the lists that share a folder."""
+    tables, folders = [], defaultdict[str, list[tuple[str, Array, Any]]](list)
+    for path, array in arrays.items():
+        folder, _, name = path.rpartition("/")
+        width = array.shape[1] if len(array.shape) == 2 else len(array.shape)
+        if array.dtype.names and array.shape:
+            tables.append(Columns(path, list(array.dtype.names), partial(_parts, array, array.dtype.names)))
+        elif array.dtype.kind not in "biufmM" or len(array.shape) > 2:
+            continue
+        elif width == 1:
+            folders[folder].append((name, array, np.s_[:]))
+        elif width == 2 and name.lower().endswith(("xy", "xys", "xy_pos")):
+            folders[folder] += [("x", array, np.s_[:, 0]), ("y", array, np.s_[:, 1])]
+        elif 4 <= width <= _MOST_COLUMNS:
+            tables.append(Columns(path, [""] * width, partial(_parts, array, [np.s_[:, i] for i in range(width)])))
+    return tables + [
+        Columns(name, [own[0] for own in lists], partial(_zipped, lists)) for name, lists in folders.items()
+    ]
+
+
+def _parts(array: Array, keys: Sequence[Any], places: Sequence[int]) -> Iterator[list[np.ndarray]]:
+    return ([rows[keys[place]].reshape(-1) for place in places] for rows in array.rows())
+
+
+def _zipped(lists: list[tuple[str, Array, Any]], places: Sequence[int]) -> Iterator[tuple[np.ndarray, ...]]:
+    chosen = [lists[place] for place in places]
+    if len({array.shape[0] for _, array, _ in chosen}) > 1:
+        raise InputError(f"{', '.join(name for name, _, _ in chosen)} must be lists of one length")
+    for parts in zip(*(_parts(array, [key], [0]) for _, array, key in chosen), strict=True):
+        yield tuple(part[0] for part in parts)
