@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evlayout_ros.detection.detector import Detector
-from evlayout_ros.detection.windowing import Windows, scene_motion
+from evlayout_ros.detection.windowing import Windows
 from evlayout_ros.mapping.placement import Placement, place
 from evlayout_ros.parameters import LayoutParameters
 from evlayout_ros.tracking.alignment import similarity
@@ -19,6 +19,7 @@ from evstream.geometry.lens import Lens, spans_within
 from evstream.geometry.motion import Gyro
 from evstream.health import Health
 from evstream.samples import Calibration, Device, Frame, Imu, Mounting, Sample
+from evstream.scene_motion import scene_motion
 
 _RGB_STALE_US = 500_000
 _LONGEST_SKIP_US = 200_000  # However far behind a node is, a late layout is better than none.

@@ -3,7 +3,11 @@
 import argparse
 import importlib
 import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from evnode.process import start_lean
 from evstream.errors import InputError
@@ -24,10 +28,27 @@ _COMMANDS = {
 }
 
 
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A command that is killed, or loses its terminal, removes its partial outputs as on Ctrl-C."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [own for own in (signal.SIGTERM, signal.SIGHUP) if is_main and signal.getsignal(own) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Our matrices are small, so these libraries' threads would only take the nodes' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # On a full disk, these two would log every frame.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if arguments == ["check"]:
         start_lean()  # Every launch waits for it.
     parser = argparse.ArgumentParser("evp", description="Gestures and room layout from an event camera.")
@@ -39,7 +60,8 @@ def main(arguments: list[str] | None = None) -> int:
                 module = importlib.import_module(f"evp.commands.{name}_command")
                 module.add_arguments(own)
         options = parser.parse_args(arguments)
-        return module.main(options) or 0
+        with _unwinding_on_signals():
+            return module.main(options) or 0
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
     except BrokenPipeError:

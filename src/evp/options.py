@@ -5,9 +5,10 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-from evp.tasks import TASKS
+from evp.tasks import TASKS, ReadOptions
 from evstream.errors import InputError
 from evstream.events import Size
+from evstream.tables import MICROSECONDS_PER
 
 Number = TypeVar("Number", int, float)
 
@@ -31,7 +32,17 @@ def size(text: str) -> Size:
 
 
 def add_topic(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--topic", default="", help="the event topic, in a bag that has several")
+    parser.add_argument("--topic", default="", help="the event topic or camera, in a recording that has several")
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    add_topic(parser)
+    parser.add_argument("--time-unit", choices=MICROSECONDS_PER, default="", help="of the times in a table of events")
+    parser.add_argument("--size", type=size, metavar="WxH", help="the sensor's, such as 1280x720")
+
+
+def reading_from(options: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(options.topic, options.time_unit, options.size)
 
 
 def add_perception(parser: argparse.ArgumentParser) -> None:
@@ -39,4 +50,4 @@ def add_perception(parser: argparse.ArgumentParser) -> None:
     for task in TASKS:
         parser.add_argument(f"--{task.node}-model", default="", metavar="FILE")
     parser.add_argument("--params-file", default="", metavar="FILE", help="the nodes' parameters, as for a launch")
-    add_topic(parser)
+    add_reading(parser)

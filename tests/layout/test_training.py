@@ -83,8 +83,6 @@ def test_fine_tuning_from_labelme_files_and_their_times(tmp_path, capsys):
     command = [
         "train",
         "layout_fine_tune",
-        "--from",
-        SHIPPED_MODEL,
         "--data",
         tmp_path / "data",
         "--set=schedule.steps=2",
@@ -94,7 +92,8 @@ def test_fine_tuning_from_labelme_files_and_their_times(tmp_path, capsys):
     ]
     assert_one_line_error(evp(capsys, *command), "times.csv")
     (labels / "times.csv").write_text("Image;Time (ms)\n7.png;9,9\n")
-    assert evp(capsys, *command).status == 0
+    result = evp(capsys, *command)
+    assert result.status == 0 and "No window was held out" in result.out
     before, after = (
         ModelFile.load(path).weights["fields.output.weight"] for path in (SHIPPED_MODEL, tmp_path / "m.evmodel")
     )
@@ -108,7 +107,9 @@ def test_a_model_of_another_shape_runs_and_trains_on(tmp_path, capsys, torch):
     model.save(old := tmp_path / "old.evmodel")
     assert load_detector(str(old)).cost == model.metrics["cost"]
     changes = [f"--set={change}" for change in quick]
-    assert evp(capsys, "train", "layout_fine_tune", "--from", old, "--out", tmp_path / "m", *changes).status == 0
+    result = evp(capsys, "train", "layout_fine_tune", "--from", old, "--out", tmp_path / "m", *changes)
+    assert result.status == 0 and " after, on 1 held-out windows, too few to go by" in result.out
+    assert ModelFile.load(tmp_path / "m").metrics["before_training"] == model.metrics["simulated_validation"]
     assert ModelFile.load(tmp_path / "m").weights.keys() == model.weights.keys()
 
 

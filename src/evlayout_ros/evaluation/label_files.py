@@ -1,7 +1,7 @@
 """Layout labels in files: LabelMe, Ev-Layout's JSON, and plain lists of lines."""
 
 import itertools
-import json
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,18 @@ import numpy as np
 
 from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, LINE_KINDS, Wireframe
 from evstream.errors import InputError
+from evstream.evaluation.label_clock import label_origin
 from evstream.events import Size
+from evstream.json_files import read_json
+from evstream.recordings import Recording
 from evstream.recordings.recording import error_context
 from evstream.tables import Table, heading, microseconds
 
 TIMES_TABLE = "times.csv"
 _SAME_POINT = 0.008  # Of the picture's width: clicks this close mean one junction.
 _EV_LAYOUT_JUNCTIONS = {1: ENDPOINT, 2: INTERSECTION}
-_MOST_BYTES = 256 << 20
+_MOST_LINES = 500  # In a picture. Every end is compared with every line.
+_INDEX_KEYS = re.compile(rb'"edges_positive"|"from"\s*:\s*\[')
 
 
 @dataclass(frozen=True)
@@ -34,16 +38,10 @@ class LabelledLayout:
         return self.wireframe.scaled(sensor.width / size.width, sensor.height / size.height)
 
 
-def _load(path: Path) -> Any:
-    if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"it is larger than {_MOST_BYTES >> 20} MiB")
-    return json.loads(path.read_bytes())
-
-
 def read_index(path: Path) -> dict[str, LabelledLayout]:
     """The labels in a JSON file, by the stem of the file that each is for. Other JSON gives none."""
     with error_context(path):
-        match _load(path):
+        match read_json(path):
             case {"shapes": list()} as record:
                 return {path.stem: _labelme(record)}
             case [{"edges_positive": _}, *_] as records:
@@ -79,7 +77,19 @@ def _kind(label: str) -> int | None:
     return next((index for index in reversed(range(len(LINE_KINDS))) if LINE_KINDS[index] in label.lower()), None)
 
 
+def _size(width: float, height: float) -> Size:
+    if not min(width, height) >= 1:
+        raise InputError(f"it gives a picture the size {width}x{height}")
+    return Size(int(width), int(height))
+
+
+def _refuse_too_many(lines: int) -> None:
+    if lines > _MOST_LINES:
+        raise InputError(f"it gives a picture {lines} lines, and the limit is {_MOST_LINES}")
+
+
 def _wireframe(lines: list[Any], kinds: list[int], junctions: np.ndarray, junction_kinds: Any) -> Wireframe:
+    _refuse_too_many(max(len(kinds), len(junctions) // 2))
     ends = np.array(lines, float).reshape(len(kinds), 2, 2)
     if not (np.isfinite(ends).all() and np.isfinite(junctions).all()):
         raise InputError("a point is not a finite number")
@@ -108,7 +118,7 @@ def _plain_lines(entries: list[dict[str, Any]]) -> LabelledLayout:
 
 def _labelme(record: dict[str, Any]) -> LabelledLayout:
     """Junctions follow from the lines: an end that another line touches is an intersection."""
-    size, kinds, unknown = Size(record["imageWidth"], record["imageHeight"]), [], []
+    size, kinds, unknown = _size(record["imageWidth"], record["imageHeight"]), [], []
     lines: list[Any] = []
     for shape in record["shapes"]:
         points, form = shape["points"], shape.get("shape_type") or "polygon"
@@ -120,6 +130,7 @@ def _labelme(record: dict[str, Any]) -> LabelledLayout:
         path = [*points, points[0]] if form == "polygon" and len(points) > 2 else points
         lines += itertools.pairwise(path)
         kinds += [kind] * (len(path) - 1)
+    _refuse_too_many(len(kinds) + len(unknown))
     ends = np.array(lines, np.float64).reshape(-1, 2)
     starts, steps = ends[::2], ends[1::2] - ends[::2]
     shares = (((ends[:, None] - starts) * steps).sum(2) / ((steps**2).sum(1) + 1e-9)).clip(0, 1)
@@ -147,7 +158,7 @@ def _ev_layout(record: dict[str, Any]) -> LabelledLayout:
     )
     unknown = tuple(f"edge class {kind}" for _, kind in edges if not 0 <= kind <= len(LINE_KINDS))
     return LabelledLayout(
-        wireframe, Size(record["width"], record["height"]), conditions=record.get("conditions", {}), unknown=unknown
+        wireframe, _size(record["width"], record["height"]), conditions=record.get("conditions", {}), unknown=unknown
     )
 
 
@@ -165,13 +176,38 @@ def ev_layout_record(name: str, wireframe: Wireframe, size: Size, conditions: di
     }
 
 
-def labels_beside(recording: Path, indexes: dict[Path, dict[str, LabelledLayout]]) -> list[LabelledLayout] | None:
+Index = dict[str, LabelledLayout | InputError]
+
+
+def labels_beside(recording: Path, indexes: dict[Path, Index]) -> list[LabelledLayout] | None:
     """A recording's labels, from a folder of timed files or any JSON file beside it. `indexes` is a cache."""
     for folder in (recording / "labeled_img", recording.with_name(f"{recording.stem}_labels")):
-        if folder.is_dir() and any(folder.glob("*.json")):
+        if folder.is_dir() and any(folder.glob("[!.]*.json")):
             return read_timed_folder(folder)
     if recording.parent not in indexes:
-        files = sorted(recording.parent.glob("*.json"))
-        indexes[recording.parent] = {stem: label for file in files for stem, label in read_index(file).items()}
-    label = indexes[recording.parent].get(recording.stem)
+        indexes[recording.parent] = _folder_index(recording.parent)
+    if isinstance(label := indexes[recording.parent].get(recording.stem), InputError):
+        raise label
     return [label] if label else None
+
+
+def _folder_index(folder: Path) -> Index:
+    """A broken file concerns only the recording of its name, unless it may hold the labels of any."""
+    index: Index = {}
+    for file in sorted(filter(Path.is_file, folder.glob("[!.]*.json"))):
+        try:
+            index |= read_index(file)
+        except InputError as error:
+            with file.open("rb") as opened:
+                if _INDEX_KEYS.search(opened.read(1 << 20)):
+                    raise
+            index.setdefault(file.stem, error)
+    return index
+
+
+def since_first_event(labels: list[LabelledLayout], recording: Recording) -> list[LabelledLayout]:
+    """Whichever clock their table used."""
+    if not (spans := [(own.elapsed, own.elapsed) for own in labels if own.elapsed is not None]):
+        return labels
+    shift = label_origin(spans, recording) - recording.first_time()
+    return [own if own.elapsed is None else replace(own, elapsed=own.elapsed + shift) for own in labels]

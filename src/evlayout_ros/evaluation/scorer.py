@@ -3,19 +3,20 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
 from evlayout_ros.detection.detector import Detector
 from evlayout_ros.estimator import Estimate, LayoutEstimator
 from evlayout_ros.evaluation.scores import BadLayout, Found, LayoutLog, LayoutTally
-from evlayout_ros.evaluation.truth import TrueLayout, filed_layouts, true_layout
+from evlayout_ros.evaluation.truth import TrueLayout, filed_layouts, filed_size, true_layout
 from evlayout_ros.output.messages import wireframe_from
 from evlayout_ros.output.topics import TRUE_LAYOUT
 from evlayout_ros.wireframe import Tracked
 from evstream.evaluation.charts import TimelineRow
 from evstream.evaluation.scorer import WHOLE, Extent, Findings, Scorer
-from evstream.events import Events
+from evstream.events import Events, Size
 from evstream.recordings import Recording
 from evstream.samples import Annotation, Illuminance, Imu, Sample
 
@@ -45,6 +46,10 @@ class LayoutScorer(Scorer[LayoutFindings]):
         self._unanswered: list[int] = []
         self._conditions: dict[str, float] = {}
         self._unknown_kinds: set[str] = set()
+
+    @staticmethod
+    def labelled_size(recording: Path) -> Size | None:
+        return filed_size(recording)
 
     def watch(self, algorithm: LayoutEstimator) -> None:
         self._estimator = algorithm

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from evlayout_ros.evaluation.label_files import LabelledLayout, labels_beside
+from evlayout_ros.evaluation.label_files import Index, labels_beside, since_first_event
 from evlayout_ros.output.messages import wireframe_from
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS, Wireframe
 from evstream.evaluation.scorer import WHOLE
+from evstream.events import Size
 from evstream.recordings import Recording
 from evstream.samples import Annotation
 
-_indexes: dict[Path, dict[str, LabelledLayout]] = {}  # One JSON file may label thousands of recordings.
+_indexes: dict[Path, Index] = {}  # One JSON file may label thousands of recordings.
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class TrueLayout:
     conditions: dict[str, float] = field(default_factory=dict)
     has_junctions: bool = True
     unknown_kinds: tuple[str, ...] = ()  # Of the lines and junctions that were left out.
+
+
+def filed_size(recording: Path) -> Size | None:
+    return next((own.size for own in labels_beside(recording, _indexes) or ()), None)
 
 
 def filed_layouts(recording: Recording) -> list[TrueLayout] | None:
@@ -38,7 +43,7 @@ def filed_layouts(recording: Recording) -> list[TrueLayout] | None:
             has_junctions=own.has_junctions,
             unknown_kinds=own.unknown,
         )
-        for own in labels
+        for own in since_first_event(labels, recording)
     ]
 
 

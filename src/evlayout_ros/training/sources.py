@@ -14,7 +14,7 @@ from evlayout_ros import simulation
 from evlayout_ros.detection import released_preprocessing
 from evlayout_ros.detection.representations import PATCH, RELEASED, Representation
 from evlayout_ros.detection.windowing import Windows
-from evlayout_ros.evaluation.label_files import LabelledLayout, labels_beside, read_index
+from evlayout_ros.evaluation.label_files import Index, LabelledLayout, labels_beside, read_index, since_first_event
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.windows import LabelledWindow, random_views, random_window
 from evlayout_ros.wireframe import Wireframe
@@ -115,12 +115,15 @@ class LabelledData:
         return (partial(load, stem, label) for stem, label in read_index(folder / "train.json").items())
 
     def _recordings(self, folder: Path) -> Iterator[list[Callable[[Rng | None], Example]]]:
-        indexes: dict[Path, dict[str, LabelledLayout]] = {}
+        indexes: dict[Path, Index] = {}
         for number, path in enumerate(find_recordings(folder)):
             if labels := labels_beside(path, indexes):
                 if unknown := sorted({name for label in labels for name in label.unknown}):
                     print(f"warning: {path}: these labels name no kind of line: {', '.join(unknown)}", file=sys.stderr)
                 recording, group = open_recording(path), list[Callable[[Rng | None], Example]]()
+                if labels[0].size:
+                    recording.take_labelled_size(labels[0].size)
+                labels = since_first_event(labels, recording)
                 for index, (label, events) in enumerate(_windows_at(recording.events(), recording.size, labels)):
                     np.save(
                         file := Path(self._scratch.name, f"{number}-{index}.npy"),

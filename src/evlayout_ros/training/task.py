@@ -40,6 +40,7 @@ class Recipe:
     pooled_views: int = 800
     windows_per_view: int = 6
     validation_windows: int = 300
+    fine_tune: bool = False  # Start from the shipped model, unless --from names another.
 
 
 class LayoutTask:
@@ -98,10 +99,14 @@ class LayoutTask:
             weight_arrays(network),
             graphs,
         )
+        return replace(model, metrics={"cost": cost, self._source.name: self.validated(model)})
+
+    def validated(self, model: ModelFile) -> dict[str, float | None]:
+        """A model's scores on the windows that are held out."""
         detector, score = Detector(model), LayoutScore()
         for example in self._source.validation(self._recipe.validation_windows):
             score.add(detector.in_cells(example.picture, example.timing), example.truth, Size(self._side, self._side))
-        return replace(model, metrics={"cost": cost, self._source.name: score.summary()})
+        return score.summary()
 
 
 class _Objective(torch.nn.Module):

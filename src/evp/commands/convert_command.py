@@ -21,11 +21,12 @@ from evstream.samples import OTHER_SAMPLES, Sample
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="IN")
     parser.add_argument("target", type=Path, metavar="OUT", help="an .npz file, or a folder for an MCAP bag")
-    shared.add_topic(parser)
+    shared.add_reading(parser)
 
 
 def main(options: argparse.Namespace) -> None:
-    recording, is_npz = open_annotated(options.source, options.topic), options.target.suffix.lower() == ".npz"
+    recording = open_annotated(options.source, shared.reading_from(options))
+    is_npz = options.target.suffix.lower() == ".npz"
     if not is_npz and is_recording_name(options.target):
         raise InputError(f"cannot write {options.target.suffix} files; OUT is an .npz file or a bag's folder")
     counts: Counter[type] = Counter()
@@ -43,8 +44,8 @@ def main(options: argparse.Namespace) -> None:
     left_out = [f"{counts[kind]} {name}" for kind, name in OTHER_SAMPLES.items() if counts[kind] and is_npz]
     if left_out:
         recording.warnings.append(f"an .npz holds only events, so {', '.join(left_out)} were left out")
-    for warning in recording.warnings:
-        print(f"warning: {options.source}: {warning}", file=sys.stderr)
+    for remark in recording.remarks():
+        print(remark, file=sys.stderr)
     print(f"{options.target}: {counts[Events]} events at {recording.size}")
 
 

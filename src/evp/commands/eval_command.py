@@ -4,6 +4,7 @@ import argparse
 import json
 import multiprocessing
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -29,7 +30,7 @@ from evp.progress import Progress
 from evp.tasks import chosen_tasks
 from evstream.errors import InputError
 from evstream.evaluation.figures import sample_count
-from evstream.outputs import refuse_existing
+from evstream.outputs import new_output, refuse_existing
 from evstream.recordings import find_recordings
 
 
@@ -81,7 +82,7 @@ def main(options: argparse.Namespace) -> int:
         raise InputError(f"there are no recordings in {', '.join(map(str, options.data))}")
     options.out.mkdir(parents=True, exist_ok=True)
 
-    job = Job(options.mode, settings, options.only, options.topic, options.params_file, options.rate)
+    job = Job(options.mode, settings, options.only, shared.reading_from(options), options.params_file, options.rate)
     outcomes = [
         outcome for _, outcome in zip(Progress("recordings", paths), _outcomes(job, paths, options.jobs), strict=True)
     ]
@@ -93,14 +94,19 @@ def main(options: argparse.Namespace) -> int:
         path.name for path in paths
     )
     metrics["notes"] = ["The baseline was measured on other recordings"] if other_data else []
-    metrics_path.write_text(json.dumps(metrics, indent=1))
-    report_path.write_text(report(metrics, outcomes, summaries), "utf-8", "replace")
+    with new_output(metrics_path) as metrics_scratch, new_output(report_path) as report_scratch:
+        metrics_scratch.write_text(json.dumps(metrics, indent=1))
+        report_scratch.write_text(report(metrics, outcomes, summaries), "utf-8", "replace")
 
     headline, problems = verdict(metrics, summaries)
     print(headline)
     for name, figure in FIGURES.items():
         if (value := value_of(metrics, name)) is not None:
             print(f"  {name:36} {value:8g} {figure.unit} ({sample_count(lookup(metrics, name))})")
+    guesses = Counter(subject for outcome in outcomes for subject in outcome.assumptions)
+    problems += [f"Assumed the {subject} of {count} recordings; see the report" for subject, count in guesses.items()]
+    if warned := sum(bool(outcome.warnings) for outcome in outcomes):
+        problems.append(f"The report has warnings on {warned} recordings")
     for problem in problems:
         print(problem, file=sys.stderr)
     print(f"The report is {report_path}")

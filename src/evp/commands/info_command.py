@@ -18,7 +18,7 @@ from evstream.samples import OTHER_SAMPLES, Calibration, Device
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or .evmodel files")
-    shared.add_topic(parser)
+    shared.add_reading(parser)
 
 
 def main(options: argparse.Namespace) -> int:
@@ -28,7 +28,7 @@ def main(options: argparse.Namespace) -> int:
             facts = (
                 _model(ModelFile.load(path))
                 if path.suffix == ".evmodel"
-                else _recording(open_annotated(path, options.topic))
+                else _recording(open_annotated(path, shared.reading_from(options)))
             )
             print(yaml.safe_dump({str(path): facts}, sort_keys=False, allow_unicode=True, width=110), end="")
         except InputError as error:
@@ -65,5 +65,6 @@ def _recording(recording: Recording) -> dict[str, object]:
     return (
         facts
         | {name: counts[kind] for kind, name in OTHER_SAMPLES.items() if counts[kind]}
+        | ({"assumed": recording.assumptions} if recording.assumptions else {})
         | ({"warnings": recording.warnings} if recording.warnings else {})
     )

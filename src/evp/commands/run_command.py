@@ -1,13 +1,15 @@
 """evp run"""
 
 import argparse
+import os
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, redirect_stdout
 from pathlib import Path
 from typing import TextIO
 
 from evp import options as shared
 from evp.offline.narration import Narration
+from evp.offline.observation import Observation
 from evp.offline.result_writers import Writer, bag_writer, json_lines_writer, terminal_writer, video_writer
 from evp.offline.run import OfflineRun, settings_from
 from evp.offline.video import Video
@@ -32,7 +34,7 @@ def main(options: argparse.Namespace) -> int:
     runs = []
     for path in options.recordings:
         try:
-            runs.append(open_annotated(path, options.topic))
+            runs.append(open_annotated(path, shared.reading_from(options)))
         except InputError as error:
             failures += _complain(error)
     if not runs:
@@ -67,23 +69,28 @@ def _complain(error: InputError) -> int:
 
 
 def _run(run: OfflineRun, jsonl: TextIO | None, video: Video | None, bag: Path | None) -> None:
-    recording, narration, is_narrated = run.recording, Narration(), jsonl is not sys.stdout
+    recording, narration, observation = run.recording, Narration(), Observation(run.recording.size)
+    is_narrated = jsonl is not sys.stdout
     with ExitStack() as stack:
-        writers: list[Writer] = []
+        if not is_narrated:
+            stack.enter_context(redirect_stdout(stack.enter_context(Path(os.devnull).open("w"))))
+        print(recording.path)
+        writers: list[Writer] = [terminal_writer(run, narration), observation.take]
         if jsonl:
             writers.append(json_lines_writer(run, jsonl))
         if video:
             writers.append(video_writer(run, video))
-        if is_narrated:
-            print(recording.path)
-            writers.append(terminal_writer(run, narration))
         if bag:
             opened = SensorBagWriter(bag, recording.size, recording.first_time())
             writers.append(bag_writer(run, stack.enter_context(closing(opened))))
         for item in run:
             for write in writers:
                 write(item)
-    if is_narrated:
         narration.finish()
-    for warning in recording.warnings:
-        print(f"warning: {recording.path}: {warning}", file=sys.stderr)
+    for line in () if narration.has_found else observation.lines(run.problems()):
+        if is_narrated:
+            print(f"         {line}")
+        else:
+            print(f"note: {recording.path}: nothing found: {line}", file=sys.stderr)
+    for remark in recording.remarks():
+        print(remark, file=sys.stderr)

@@ -4,10 +4,12 @@ import argparse
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import cv2
 import yaml
 
+from evlayout_ros.detection.detector import SHIPPED_MODEL
 from evlayout_ros.detection.detector import TASK as LAYOUT
 from evp import options as shared
 from evp.recipes import make_task, read_recipe
@@ -17,6 +19,8 @@ from evstream.inference.model_file import ModelFile
 from evstream.inference.runtime import load_weights
 from evstream.outputs import new_output, refuse_existing
 from evt_ros.model import TASK as GESTURES
+
+_FEWEST_WINDOWS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,6 +69,8 @@ def main(options: argparse.Namespace) -> None:
         torch.distributed.init_process_group("gloo" if device == "cpu" else "nccl")
 
     kind, recipe = read_recipe(options.recipe, options.set)
+    if kind == LAYOUT and recipe.fine_tune:
+        options.start = options.start or SHIPPED_MODEL
     start = ModelFile.load(options.start, LAYOUT if kind == LAYOUT else GESTURES) if options.start else None
     if start and kind == LAYOUT:
         sizes = {"network": start.network, "preprocessing": start.preprocessing}
@@ -84,9 +90,23 @@ def main(options: argparse.Namespace) -> None:
     trainer.run(options.minutes, share_cores(device, options.workers))
     if not is_distributed or torch.distributed.get_rank() == 0:
         model = task.model_file(described | {"trained_steps": trainer.step, "skipped_steps": trainer.skipped})
+        # The held-out windows are pre-processed as the recipe says, which the first model must expect too.
+        is_comparable = start and kind == LAYOUT and start.preprocessing == model.preprocessing
+        if is_comparable:
+            model.metrics["before_training"] = task.validated(start)
         with new_output(options.out) as scratch:
             model.save(scratch)
         checkpoint.unlink(missing_ok=True)
         print(yaml.safe_dump({str(options.out): model.metrics}, sort_keys=False), end="")
+        if is_comparable:
+            print(_comparison(model.metrics))
     if is_distributed:
         torch.distributed.destroy_process_group()
+
+
+def _comparison(metrics: dict[str, Any]) -> str:
+    before, after = metrics["before_training"], metrics.get("validation") or metrics["simulated_validation"]
+    if not (count := after["windows"]):
+        return "No window was held out, so nothing was measured: that takes ten labels or more"
+    doubt = f", too few to go by; label {10 * _FEWEST_WINDOWS} or more" if count < _FEWEST_WINDOWS else ""
+    return f"sAP was {before['sAP']} before and is {after['sAP']} after, on {count} held-out windows{doubt}"

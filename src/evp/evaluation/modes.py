@@ -16,11 +16,10 @@ from evp.launching.parameter_files import Settings
 from evp.launching.ros_graph import launched, private_listener
 from evp.offline.run import OfflineRun, TaskResult, model_of
 from evp.progress import Ticker
-from evp.tasks import TASKS, chosen_tasks, open_annotated
+from evp.tasks import TASKS, ReadOptions, chosen_tasks, open_annotated
 from evstream.errors import InputError
 from evstream.evaluation.scorer import Extent
 from evstream.events import Events
-from evstream.health import Health
 from evstream.messages.common import Topic
 from evstream.messages.serialisation import deserialise, header_stamp
 from evstream.recordings.bag_storage import BagStorage
@@ -33,15 +32,17 @@ class Job:
     mode: str  # offline, live or stored
     settings: Settings
     only: str | None = None
-    topic: str = ""
+    reading: ReadOptions = ReadOptions()
     params_file: str = ""
     rate: float = 1.0
 
 
 def evaluate(job: Job, path: Path) -> Outcome:
     try:
-        recording = open_annotated(path, job.topic)
-        session = Session(recording, job.topic, {task: model_of(task, job.settings) for task in chosen_tasks(job.only)})
+        recording = open_annotated(path, job.reading)
+        session = Session(
+            recording, job.reading, {task: model_of(task, job.settings) for task in chosen_tasks(job.only)}
+        )
         {"offline": _offline, "live": _live, "stored": _stored}[job.mode](job, session)
         return session.finish()
     except InputError as error:
@@ -61,9 +62,7 @@ def _offline(job: Job, session: Session) -> None:
             session.sample(item)
             ticker.say(f"{session.recording.path}: {outcome.extent.seconds:.0f} s done")
     outcome.seconds_in = run.seconds_in
-    for algorithm in run.algorithms.values():
-        algorithm.describe(health := Health())
-        outcome.warnings += [problem for problem in health.problems if problem not in outcome.warnings]
+    outcome.warnings += run.problems()
 
 
 def _stored(job: Job, session: Session) -> None:
@@ -114,12 +113,16 @@ def _live(job: Job, session: Session) -> None:
 def _launch_arguments(job: Job, session: Session) -> dict[str, object]:
     arguments = {
         "source": session.recording.path.absolute(),
-        "bag_topic": job.topic,
+        "bag_topic": job.reading.topic,
         "rate": job.rate,
         "loop": False,
         "params_file": job.params_file,
         "use_sim_time": False,
     }
+    if job.reading.time_unit:
+        arguments["time_unit"] = job.reading.time_unit
+    if job.reading.size or session.recording.extent:  # The bridge does not look for a size in the labels.
+        arguments["size"] = session.recording.size
     for task in TASKS:
         arguments |= {task.node: task in session.scorers, f"{task.node}_model": job.settings.of(task).model}
     return arguments

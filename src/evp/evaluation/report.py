@@ -147,7 +147,7 @@ def _streams(outcomes: list[Outcome]) -> Iterator[Markup]:
             f"{outcome.extent.seconds:.3g}",
             f"{rate / 1e3:,.0f}k",
             others,
-            "; ".join(outcome.warnings),
+            "; ".join([*outcome.warnings, *(f"assumed {name}: {text}" for name, text in outcome.assumptions.items())]),
         ]
 
     shown = sorted(outcomes, key=lambda outcome: not outcome.warnings)[:_MOST_ROWS]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evnode.task import PerceptionTask
+from evp.tasks import ReadOptions
 from evstream.evaluation.scorer import Extent, Findings
 from evstream.events import Events
 from evstream.recordings import Recording
@@ -20,6 +21,7 @@ class Outcome:
     error: str = ""
     streams: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    assumptions: dict[str, str] = field(default_factory=dict)
     findings: dict[str, Findings] = field(default_factory=dict)
     labelled: list[str] = field(default_factory=list)
     seconds_in: dict[str, float] = field(default_factory=dict)
@@ -27,11 +29,13 @@ class Outcome:
 
 
 class Session:
-    def __init__(self, recording: Recording, event_topic: str, models: dict[PerceptionTask, Any]) -> None:
-        self.recording, self.outcome = recording, Outcome(Extent(recording.path, event_topic, recording.size))
-        scorers = {task: task.scorer(recording, self.outcome.extent, model) for task, model in models.items()}
+    def __init__(self, recording: Recording, reading: ReadOptions, models: dict[PerceptionTask, Any]) -> None:
+        extent = Extent(recording.path, reading.topic, recording.size, time_unit=reading.time_unit)
+        self.recording, self.outcome = recording, Outcome(extent, assumptions=recording.assumptions)
+        scorers = {task: task.scorer(recording, extent, model) for task, model in models.items()}
         # Where only some tasks have labels, the others would only take time.
-        self.scorers = {task: scorer for task, scorer in scorers.items() if scorer.has_truth} or scorers
+        labelled = {task: scorer for task, scorer in scorers.items() if scorer.has_truth}
+        self.scorers = {task: own for task, own in labelled.items() if not own.is_truth_a_guess} or labelled or scorers
 
     def sample(self, sample: Sample) -> None:
         extent, streams = self.outcome.extent, self.outcome.streams

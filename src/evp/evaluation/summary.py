@@ -1,6 +1,5 @@
 """From the recordings' outcomes to metrics.json, and the comparisons that are made on it."""
 
-import json
 import operator
 import re
 from collections import Counter
@@ -13,6 +12,7 @@ from evp.tasks import TASKS
 from evstream.errors import InputError
 from evstream.evaluation.figures import Figure, spread
 from evstream.evaluation.scorer import Summary
+from evstream.json_files import read_json
 
 FORMAT_VERSION = 1
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
@@ -75,6 +75,7 @@ def _described(outcome: Outcome) -> dict[str, Any]:
         "seconds": extent.seconds,
         "streams": dict(outcome.streams),
         "warnings": outcome.warnings,
+        "assumed": outcome.assumptions,
         "labelled": outcome.labelled,
     }
     for task in TASKS:
@@ -99,10 +100,10 @@ def value_of(metrics: dict[str, Any], name: str) -> float | None:
 def read_baseline(folder: Path) -> dict[str, Any]:
     path = folder / "metrics.json" if folder.is_dir() else folder
     try:
-        metrics = json.loads(path.read_bytes())
+        metrics = read_json(path)
         if metrics["format_version"] == FORMAT_VERSION and all("path" in own for own in metrics["recordings"]):
             return metrics
-    except (ValueError, LookupError, TypeError):
+    except (InputError, LookupError, TypeError):
         pass
     raise InputError(f"{path} is not the metrics.json of an earlier run")
 

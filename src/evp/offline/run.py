@@ -12,6 +12,7 @@ from evp.launching.parameter_files import Settings, resolved
 from evp.tasks import TASKS, cached_model
 from evstream.algorithm import Algorithm
 from evstream.events import Events
+from evstream.health import Health
 from evstream.recordings import Recording
 from evstream.samples import Sample, is_setup
 
@@ -45,6 +46,13 @@ class OfflineRun:
     def seconds(self, t: int) -> float:
         """Since the first event."""
         return (t - (self._first or 0)) / 1e6
+
+    def problems(self) -> list[str]:
+        """What the nodes would put in their diagnostics."""
+        health = Health()
+        for algorithm in self.algorithms.values():
+            algorithm.describe(health)
+        return list(dict.fromkeys(health.problems))
 
     def __iter__(self) -> Iterator[Sample | TaskResult]:
         """Each sample, followed by the results that it completes."""

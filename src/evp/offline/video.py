@@ -28,12 +28,13 @@ class Video:
         )
         if not self._writer.isOpened():
             raise InputError(f"OpenCV cannot write the video {path.name}")
+        self._path, self._written = path, 0
         self._frame: int | None = None
 
     def show(self, panel: str, picture: np.ndarray, seconds: float) -> None:
         frame = int(seconds * FRAMES_PER_SECOND)
         for _ in range(0 if self._frame is None else min(frame - self._frame, _LONGEST_STILL)):
-            self._writer.write(self._canvas)
+            self._write()
         self._frame = max(frame, self._frame or frame)
         scale = min(_PANEL.width / picture.shape[1], _PANEL.height / picture.shape[0])
         width, height = (max(int(side * scale), 1) for side in picture.shape[1::-1])
@@ -46,9 +47,21 @@ class Video:
     def next_recording(self) -> None:
         """Time starts again."""
         if self._frame is not None:
-            self._writer.write(self._canvas)
+            self._write()
         self._frame = None
 
     def close(self) -> None:
-        self.next_recording()
+        if self._frame is not None or not self._written:
+            self._write()
         self._writer.release()
+        # OpenCV reports no failed write, so the last frame is read back.
+        video = cv2.VideoCapture(str(self._path))
+        is_whole = video.get(cv2.CAP_PROP_FRAME_COUNT) == self._written
+        is_whole = is_whole and video.set(cv2.CAP_PROP_POS_FRAMES, self._written - 1) and video.grab()
+        video.release()
+        if not is_whole:
+            raise InputError(f"the video {self._path.name} could not be written whole; is the disk full?")
+
+    def _write(self) -> None:
+        self._writer.write(self._canvas)
+        self._written += 1

@@ -25,6 +25,7 @@ class Extent:
     size: Size = Size(0, 0)
     first: int = 0
     last: int = 0
+    time_unit: str = ""  # As the user gave it.
 
     @property
     def seconds(self) -> float:
@@ -52,10 +53,16 @@ class Scorer(ABC, Generic[F]):
     """Sees a recording's samples in order, with either the algorithm's results or a node's messages between them."""
 
     has_truth: bool
+    is_truth_a_guess = False  # Then another task's labels overrule it.
 
     @abstractmethod
     def __init__(self, recording: Recording, extent: Extent, model: Any) -> None:
         """Reads the labels that are in files."""
+
+    @staticmethod
+    def labelled_size(recording: Path) -> Size | None:
+        """The picture's size, if the labels beside a recording give it."""
+        return None
 
     def watch(self, algorithm: Any) -> None:
         """The results will come from this algorithm."""

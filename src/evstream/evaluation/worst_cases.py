@@ -18,7 +18,9 @@ _MOST_EVENTS = 150_000
 def picture_at(extent: Extent, t: int, length: int) -> np.ndarray:
     """Of the events in the `length` microseconds up to `t`."""
     kept = Events.allocate()
-    for events in open_recording(extent.path, extent.event_topic).events():
+    for events in open_recording(
+        extent.path, extent.event_topic, time_unit=extent.time_unit, size=extent.size
+    ).events():
         if events.t[-1] >= t - length:
             kept = Events.join([kept, events.where((events.t >= t - length) & (events.t <= t))])[-_MOST_EVENTS:]
         if events.t[-1] > t:

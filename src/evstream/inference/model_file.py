@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,12 @@ from typing import Any
 import numpy as np
 
 from evstream.errors import InputError, one_line
+from evstream.json_files import parse_json
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 1 << 30
+_MOST_PACKING, _SPARE_BYTES = 10, 32 << 20  # Weights hardly compress, so more than this is no model.
+_MOST_DESCRIPTION_BYTES, _MOST_LABELS = 1 << 20, 1000
 _ARRAYS = ("weights", "lessons")
 _DESCRIBED = ("task", "labels", "preprocessing", "network", "recipe", "metrics")
 
@@ -49,25 +51,31 @@ class ModelFile:
         """Read a model, which must be one for `task` if that is given. A CPU needs only its graphs to run it."""
         try:
             with zipfile.ZipFile(path) as archive:
-                model = cls._unpacked(archive, graphs_only)
+                model = cls._unpacked(archive, path.stat().st_size, graphs_only)
         except OSError as error:
             raise InputError(f"cannot read the model {path}: {error.strerror}") from error
-        except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as e:
+        except Exception as e:  # A damaged archive raises nearly anything.
             raise InputError(f"{path} is not a usable model file: {one_line(e)}") from e
         if task not in (None, model.task):
             raise InputError(f"{path} is a {model.task} model, where one for {task} is needed")
         return model
 
     @classmethod
-    def _unpacked(cls, archive: zipfile.ZipFile, graphs_only: bool) -> ModelFile:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise ValueError("it unpacks to more than 1 GiB")
-        description = json.loads(archive.read("model.json"))
+    def _unpacked(cls, archive: zipfile.ZipFile, file_bytes: int, graphs_only: bool) -> ModelFile:
+        most_bytes = min(_MOST_PACKING * file_bytes + _SPARE_BYTES, MAX_UNPACKED_BYTES)
+        _refuse_larger(archive, most_bytes)
+        if archive.getinfo("model.json").file_size > _MOST_DESCRIPTION_BYTES:
+            raise ValueError(f"its description is larger than {_MOST_DESCRIPTION_BYTES >> 20} MiB")
+        description = parse_json(archive.read("model.json"))
         if (version := description["format_version"]) != FORMAT_VERSION:
             raise ValueError(f"its format is {version}, and this release reads {FORMAT_VERSION}")
-        arrays: dict[str, Any] = {
-            name: {} if graphs_only else dict(np.load(io.BytesIO(archive.read(f"{name}.npz")))) for name in _ARRAYS
-        }
+        if len(description["labels"]) > _MOST_LABELS:
+            raise ValueError(f"it has more than {_MOST_LABELS} labels")
+        arrays: dict[str, Any] = {name: {} for name in _ARRAYS}
+        for name in () if graphs_only else _ARRAYS:
+            with np.load(io.BytesIO(archive.read(f"{name}.npz"))) as inner:
+                _refuse_larger(inner.zip, most_bytes)
+                arrays[name] = dict(inner)
         return cls(
             **{name: description[name] for name in _DESCRIBED},
             **arrays,
@@ -75,3 +83,8 @@ class ModelFile:
                 name.removesuffix(".onnx"): archive.read(name) for name in archive.namelist() if name.endswith(".onnx")
             },
         )
+
+
+def _refuse_larger(archive: zipfile.ZipFile, most_bytes: int) -> None:
+    if sum(member.file_size for member in archive.infolist()) > most_bytes:
+        raise ValueError(f"it unpacks to more than {most_bytes >> 20} MiB, the limit for a file of its size")

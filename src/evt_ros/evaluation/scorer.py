@@ -10,7 +10,7 @@ from evstream.recordings import Recording
 from evstream.samples import Annotation
 from evt_ros.evaluation.label_files import Interval, tidy_label
 from evt_ros.evaluation.scores import Detection, GestureLog, GestureTally, Mistake
-from evt_ros.evaluation.truth import filed_intervals
+from evt_ros.evaluation.truth import folder_class, table_intervals
 from evt_ros.inference.gesture_model import GestureModel
 from evt_ros.labels import NONE
 from evt_ros.output.messages import STARTED
@@ -43,7 +43,10 @@ class GestureScorer(Scorer[GestureFindings]):
     def __init__(self, recording: Recording, extent: Extent, model: GestureModel) -> None:
         self._labels, self._log, self._findings = model.labels, GestureLog(), GestureFindings(extent)
         is_in_bag = TRUE_GESTURES in recording.annotation_topics
-        self._intervals = [] if is_in_bag else filed_intervals(recording, model.labels)
+        self._intervals = [] if is_in_bag else table_intervals(recording)
+        if self._intervals is None and (label := folder_class(recording.path, model.labels)):
+            self._intervals = [Interval(label, recording.first_time(), WHOLE)]
+            self.is_truth_a_guess = label == NONE or label not in model.labels
         self._open: dict[int, int] = {}  # From a true gesture's id to its interval's index.
         self.has_truth = self._intervals is not None
 
@@ -79,12 +82,11 @@ class GestureScorer(Scorer[GestureFindings]):
         if self._intervals is None:
             return findings
         findings.intervals = [own._replace(end=extent.last) if own.end == WHOLE else own for own in self._intervals]
-        findings.unknown_labels = sorted({own.label for own in findings.intervals} - set(self._labels))
+        # Stored results may come from another model than the one at hand.
+        known = {*(self._log.labels or self._labels), *(own.label for own in findings.detections)}
+        findings.unknown_labels = sorted({own.label for own in findings.intervals} - known)
         if late := sum(own.start > extent.last or own.end < extent.first for own in findings.intervals):
-            findings.warnings.append(
-                f"{late} labels lie outside its {extent.seconds:.1f} s; "
-                "without a unit, times are seconds since the first event"
-            )
+            findings.warnings.append(f"{late} labels lie before its first event or after its last")
         findings.tally, findings.mistakes = self._log.score(findings.intervals, extent.seconds)
         findings.mistake_count = len(findings.mistakes)
         return findings

@@ -48,7 +48,9 @@ class GestureTally:
 
     def metrics(self) -> dict[str, Any]:
         hits, starts = len(self.delays_ms), len(self.ranked)
-        labels = sorted({truth for truth, _ in self.confusion})
+        confusion: dict[str, dict[str, int]] = {}
+        for (truth, found), count in sorted(self.confusion.items()):
+            confusion.setdefault(truth, {})[found] = count
         return {
             "clip_accuracy": rate(self.clips["top"], self.clips["scored"]),
             "clips_right": rate(self.clips["right"], self.clips["all"]),
@@ -60,11 +62,10 @@ class GestureTally:
                 "count": starts - hits,
                 "hours": round(self.seconds / 3600, 4),
             },
-            "per_label": {label: rate(self.clips[f"top {label}"], self.clips[f"scored {label}"]) for label in labels},
-            "confusion": {
-                label: {found: count for (truth, found), count in sorted(self.confusion.items()) if truth == label}
-                for label in labels
+            "per_label": {
+                label: rate(self.clips[f"top {label}"], self.clips[f"scored {label}"]) for label in confusion
             },
+            "confusion": confusion,
         }
 
 
@@ -74,7 +75,7 @@ class GestureLog:
     def __init__(self) -> None:
         self.detections: list[Detection] = []
         self._open: dict[int, int] = {}  # From a gesture's id to its detection's index.
-        self._labels: list[str] = []
+        self.labels: list[str] = []
         self._times, self._scores = array("q"), bytearray()
 
     def change(self, t: int, id: int, label: str, started: bool, score: float) -> None:
@@ -85,15 +86,15 @@ class GestureLog:
             self.detections[index] = self.detections[index]._replace(end=t)
 
     def scores(self, t: int, labels: list[str], scores: np.ndarray) -> None:
-        self._labels = self._labels or labels
-        if labels == self._labels:
+        self.labels = self.labels or labels
+        if labels == self.labels:
             self._times.append(t)
             self._scores += np.asarray(scores, np.float16).tobytes()
 
     def score(self, intervals: list[Interval], seconds: float) -> tuple[GestureTally, list[Mistake]]:
         tally, mistakes = GestureTally(seconds), []
         starts = np.array([detection.start for detection in self.detections], int)
-        hits: set[int] = set()
+        hits, has_none = set[int](), any(own.label == NONE for own in intervals)
         for truth in intervals:
             near = np.flatnonzero((starts >= truth.start - _EARLY_US) & (starts <= truth.end + _LATE_US))
             hit = next(
@@ -109,7 +110,7 @@ class GestureLog:
             tally.clips.update(
                 all=1, right=int(set(inside) == {truth.label} - {NONE}), gestures=int(truth.label != NONE)
             )
-            if top := self._top_label(truth, any(own.label == NONE for own in intervals)):
+            if top := self._top_label(truth, has_none):
                 is_top = int(top == truth.label)
                 tally.clips.update(
                     {"scored": 1, "top": is_top, f"scored {truth.label}": 1, f"top {truth.label}": is_top}
@@ -136,11 +137,11 @@ class GestureLog:
 
     def _top_label(self, truth: Interval, may_be_none: bool) -> str:
         """The best label over a whole clip. As in the paper, `none` competes only where it is a class."""
-        if not self._labels:
+        if not self.labels:
             return ""
         times = np.frombuffer(self._times, np.int64)
         rows = np.frombuffer(self._scores, np.float16).reshape(len(times), -1)[
             (times >= truth.start) & (times <= truth.end + 50_000)
         ]
-        totals = rows.sum(0, dtype=float) * [may_be_none or label != NONE for label in self._labels]
-        return self._labels[totals.argmax()] if totals.any() else NONE
+        totals = rows.sum(0, dtype=float) * [may_be_none or label != NONE for label in self.labels]
+        return self.labels[totals.argmax()] if totals.any() else NONE

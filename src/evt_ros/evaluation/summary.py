@@ -15,6 +15,7 @@ from evt_ros.evaluation.scores import GestureTally
 from evt_ros.labels import NONE
 
 _PICTURE_US = 120_000
+_LARGEST_SQUARE = 40  # With more labels, only those that were found get a column.
 _SEVERITY = ("false", "wrong", "missed", "repeated")  # A robot is hurt most by a sure gesture that nobody made.
 
 
@@ -61,7 +62,8 @@ class GestureSummary(Summary[GestureFindings]):
         metrics = self.metrics
         assert metrics
         confusion = metrics["confusion"]
-        columns = [*sorted({*confusion, *(found for row in confusion.values() for found in row)} - {NONE}), NONE]
+        diagonal = confusion if len(confusion) <= _LARGEST_SQUARE else ()
+        columns = [*sorted({*diagonal, *(found for row in confusion.values() for found in row)} - {NONE}), NONE]
 
         def cell(truth: str, found: str) -> Markup:
             count, colour = confusion[truth].get(found, 0), "28,124,74" if truth == found else "192,57,43"

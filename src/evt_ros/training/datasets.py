@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -13,12 +14,11 @@ import numpy as np
 
 from evstream.errors import InputError
 from evstream.events import Events, Size
-from evstream.extras import require
 from evstream.recordings import open_recording
 from evstream.recordings.recording import error_context
 from evstream.resources import cache_folder
 from evstream.tables import Table, number
-from evt_ros.evaluation.label_files import read_intervals
+from evt_ros.evaluation.label_files import read_labels
 from evt_ros.labels import GESTURES, LABELS
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
@@ -44,8 +44,8 @@ def read_dataset(name: str, folder: Path) -> Dataset:
         "dvs128_11": (Size(128, 128), partial(_dvs128_gesture, labels=LABELS)),
         "sl_animals_3": (Size(128, 128), partial(_sl_animals, with_indoor=False)),
         "sl_animals_4": (Size(128, 128), partial(_sl_animals, with_indoor=True)),
-        "asl_dvs": (Size(240, 180), partial(_class_folders, suffix=".mat", load=_read_mat)),
-        "n_caltech101": (Size(240, 180), partial(_class_folders, suffix=".bin", load=_read_bin)),
+        "asl_dvs": (Size(240, 180), partial(_class_folders, suffix=".mat")),
+        "n_caltech101": (Size(240, 180), partial(_class_folders, suffix=".bin")),
     }
     if name not in readers:
         raise InputError(f"no data set '{name}'; there are: {', '.join(readers)}")
@@ -80,7 +80,7 @@ def _dvs128_gesture(folder: Path, labels: tuple[str, ...]) -> Iterator[Item]:
         listing = _find(folder, f"trials_to_{split}.txt")
         for name in listing.read_text().split():
             path = listing.parent / name
-            intervals = read_intervals(path.with_name(f"{path.stem}_labels.csv"), 0)
+            intervals, _ = read_labels(path.with_name(f"{path.stem}_labels.csv"), _warn)
             # Validation takes whole users, so it measures the same thing as the test split.
             own = VALIDATION if split == TRAIN and _user(path) % 10 == 0 else split
             times = _unpacked(path)[0]
@@ -100,28 +100,23 @@ def _sl_animals(folder: Path, with_indoor: bool) -> Iterator[Item]:
                 yield Item(f"sign_{sign}", split, partial(_excerpt, path, first, last))
 
 
-def _class_folders(folder: Path, suffix: str, load: Callable[[Path], Events]) -> Iterator[Item]:
+def _class_folders(folder: Path, suffix: str) -> Iterator[Item]:
     for path in sorted(folder.rglob(f"*{suffix}")):
-        if "annotation" not in str(path.relative_to(folder)).lower():
+        if "annotation" not in str(path.relative_to(folder)).lower() and not path.name.startswith("."):
             share = zlib.crc32(f"{path.parent.name}/{path.name}".encode()) % 100
             yield Item(
                 path.parent.name.lower(),
                 TEST if share < 20 else VALIDATION if share < 28 else TRAIN,
-                partial(load, path),
+                partial(_clip, path),
             )
 
 
-def _read_mat(path: Path) -> Events:
-    with error_context(path):
-        arrays = require("scipy.io", "train").loadmat(path)
-        t, x, y, p = (arrays[name].ravel() for name in ("ts", "x", "y", "pol"))
-        return Events.of(t, x, y, p > 0).in_time_order()
+def _clip(path: Path) -> Events:
+    return Events.join(list(open_recording(path, time_unit="us", size=Size(240, 180)).events())).in_time_order()
 
 
-def _read_bin(path: Path) -> Events:
-    with error_context(path):
-        x, y, high, middle, low = np.fromfile(path, np.uint8).reshape(-1, 5).T.astype(np.int64)
-        return Events.of((high & 127) << 16 | middle << 8 | low, x, y, high >> 7).in_time_order()
+def _warn(text: str) -> None:
+    print(f"warning: {text}", file=sys.stderr)
 
 
 def _unpacked(path: Path) -> list[np.ndarray]:
