@@ -9,6 +9,7 @@ import yaml
 from evstream.errors import InputError, one_line
 from evstream.resources import shipped
 from evstream.settings import from_mapping
+from evstream.yaml_files import check_limits
 
 _TASKS = {  # Each one's module, its class, and the folders that it takes.
     "gesture_streams": ("evt_ros.training.streaming", "StreamingTask", ("motions",)),
@@ -65,8 +66,9 @@ def _values(name: str, folder: Path, depth: int) -> dict[str, Any]:
 
 def _parsed(text: str | bytes, where: str) -> Any:
     try:
+        check_limits(text.encode() if isinstance(text, str) else text)
         return yaml.safe_load(text)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, LookupError) as error:
         raise InputError(f"{where} is not valid YAML: {one_line(error)}") from error
 
 

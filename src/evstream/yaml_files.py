@@ -27,13 +27,13 @@ def read_yaml(path: Path) -> Any:
     try:
         if len(data) > MOST_BYTES:
             raise ValueError("it is larger than 1 MiB")
-        _check_limits(data)
+        check_limits(data)
         return yaml.load(data, _TypedNumbers)
     except (yaml.YAMLError, ValueError, LookupError) as error:  # A tag such as !!bool raises the last two.
         raise InputError(f"{path} is not usable YAML: {one_line(error)}") from error
 
 
-def _check_limits(data: bytes) -> None:
+def check_limits(data: bytes) -> None:
     """Counts values and levels as they would be with every alias written out."""
     total = 0
     anchors: dict[str | None, tuple[int, int]] = {}  # The values and the levels that each stands for.

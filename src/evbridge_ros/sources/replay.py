@@ -181,6 +181,7 @@ class Replay(Worker):
             "state": self.state,
             "position (s)": round(self.position, 3),
             "first event stamp (ns)": self._origin,
+            **{f"assumed {subject}": text for subject, text in list(self._recording.assumptions.items())},
         }
         super().describe(health)
         if self.state == "waiting" and (awaited := self._awaited()):

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from evstream.events import Events, Size
 from evstream.geometry.motion import TurnRate
 from evstream.samples import Imu
@@ -9,6 +11,7 @@ from evstream.scene_motion import scene_motion
 
 _WINDOW_US = 200_000
 _MOST_EVENTS = 60_000  # Of a window.
+_TOGETHER_US, _FEWEST_NEIGHBOURS = 10_000, 3
 _STILL_DEGREES = 6  # A second. A gyro's bias can be nearly as much.
 _SHORTEST_GESTURE_SECONDS = 0.5
 
@@ -41,7 +44,7 @@ class Observation:
 
     def _judge_window(self) -> None:
         if self._window:
-            events, self._window = Events.join(self._window), []
+            events, self._window = _clustered(Events.join(self._window)), []
             self._windows += 1
             self._with_edges += scene_motion(events, self._size, is_turning=True) > 0
             self._with_wide_edges += scene_motion(events, self._size) > 0
@@ -69,3 +72,12 @@ class Observation:
             "gestures need a moving person and a steady camera; the layout needs a moving camera",
             *problems,
         ]
+
+
+def _clustered(events: Events) -> Events:
+    """Those among several neighbours that fire together, as along a moving edge. Noise and hot pixels fire alone."""
+    x, y = events.x.astype(np.int64), events.y.astype(np.int64)
+    cells = (events.t - events.t[0]) // _TOGETHER_US << 18 | y >> 2 << 9 | x >> 2  # Of 4x4 pixels.
+    firing = np.unique(cells << 4 | (y & 3) << 2 | x & 3) >> 4
+    busy, counts = np.unique(firing, return_counts=True)
+    return events[np.isin(cells, busy[counts >= _FEWEST_NEIGHBOURS])]

@@ -83,16 +83,13 @@ class _Text:
             cells = cells_of(line, self._separator)
             numbers = sum(bool(_NUMBER.fullmatch(cell)) or cell.lower() in _WORDS for cell in cells)
             # A first row with a bad cell is still a row, and must not pass for a title.
-            if (
-                len(cells) >= 4
-                and numbers >= 3
-                and (numbers >= sum(map(bool, cells)) - 1 or self._is_below_header(cells))
-            ):
+            if len(cells) >= 4 and numbers >= 3 and (numbers >= sum(map(bool, cells)) - 1 or self._is_below_header()):
                 return cells
         return []
 
-    def _is_below_header(self, cells: list[str]) -> bool:
-        return bool(named_columns(self._headings_for(cells)))
+    def _is_below_header(self) -> bool:
+        above = next((line for line in reversed(self._preamble) if re.search(r"\w", line)), "")
+        return bool(named_columns(cells_of(above.lstrip("#% "), self._separator)))
 
     def _headings_for(self, cells: list[str]) -> list[str]:
         """From a header row, or from a comment that lists the columns."""
