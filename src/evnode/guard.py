@@ -14,7 +14,7 @@ def fault_text(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {one_line(error)}"
+    return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {one_line(error).partition(', at /')[0]}"
 
 
 class Guard:

@@ -239,8 +239,9 @@ def test_damaged_and_extreme_messages_on_every_topic_are_counted_and_skipped(rob
             *[(topics.EVENTS, packet)] * (rng.random() < 0.1),
         ):
             data = serialise(topic.type, with_extremes(fields, rng))
-            # The first four bytes are the middleware's own.
-            driver.send(topic, data[:4] + damaged(data[4:], rng) + bytes(4) if rng.random() < 0.3 else data)
+            if rng.random() < 0.3:  # The middleware owns the first four bytes, and sends no more than a type may hold.
+                data = (data[:4] + damaged(data[4:], rng) + bytes(4))[: len(data)]
+            driver.send(topic, data)
         ros.spin(0.01)
     assert set_parameter(ros, "/gesture", "use_sim_time", False).successful
     ros.statuses.clear()

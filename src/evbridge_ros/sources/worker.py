@@ -51,7 +51,7 @@ class Worker(ABC):
         while not self.stopping.is_set():
             try:
                 self.run()
-            except Exception as error:  # Whatever a device's library raises, the bridge stays up.
+            except BaseException as error:  # Whatever a device's library raises, a Rust panic too, the bridge stays up.
                 self.problem = f"{one_line(error)}; trying again"
             self.stopping.wait(_RETRY_SECONDS)
 

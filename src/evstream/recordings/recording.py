@@ -153,5 +153,7 @@ def error_context(path: Path) -> Iterator[None]:
         raise type(error)(str(error) if str(path) in str(error) else f"{path}: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or one_line(error)}") from error
-    except Exception as error:  # On damaged bytes, the formats' libraries raise nearly anything.
+    except (KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # On damaged bytes the libraries raise anything, and a Rust panic is no Exception.
         raise InputError(f"{path} is damaged, or not what its name says: {one_line(error)}") from error
