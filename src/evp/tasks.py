@@ -39,7 +39,7 @@ def open_annotated(path: Path, options: ReadOptions = ReadOptions()) -> Recordin
     annotations = [own for task in TASKS for own in (*task.topics.results, task.topics.truth)]
     recording = open_recording(path, options.topic, annotations, OVERLAY_TOPICS, options.time_unit, options.size)
     for task in TASKS if recording.extent else ():
-        with suppress(InputError):  # Bad labels are for an evaluation to report.
+        with suppress(InputError, OSError):  # Bad labels are for an evaluation to report.
             if size := task.scorer.labelled_size(path):
                 recording.take_labelled_size(size)
     return recording

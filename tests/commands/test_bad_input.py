@@ -16,6 +16,7 @@ import pytest
 from evlayout_ros.evaluation.truth import filed_layouts
 from evp.offline.observation import Observation
 from evp.offline.video import Video
+from evp.recipes import read_recipe
 from evp.tasks import open_annotated
 from evstream.errors import InputError
 from evstream.evaluation.scorer import Extent
@@ -145,3 +146,10 @@ def test_whether_the_camera_moved(side, turn, words):
         observation.take(Imu(t, (turn, 0, 0), (0, 0, 9.8)))
     _, moved, camera, _ = observation.lines([])
     assert moved == "something moved 100 % of the time" and words in camera
+
+
+def test_a_recipe_of_aliases_is_refused(tmp_path):
+    levels = "".join(f"a{n + 1}: &a{n + 1} {{b: *a{n}, c: *a{n}, d: *a{n}}}\n" for n in range(20))
+    (tmp_path / "a.yaml").write_text("task: layout\na0: &a0 1\n" + levels)
+    with pytest.raises(InputError, match="aliases"):
+        read_recipe(str(tmp_path / "a.yaml"), [])

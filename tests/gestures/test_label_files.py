@@ -14,7 +14,7 @@ CLEAN = [("right_hand_wave", 1_500_000, 4_000_000), ("none", 62_000_000, 63_250_
     [
         "label,start,end\nright_hand_wave,1.5,4\nnone,62,63.25\n",
         "\ufeffTuesday's run\r\n\r\nGesture;From;To;Note\r\nOther;62;63,25;hm\r\n;;;\r\nRight hand wave;1,5;4\r\n",
-        "End (ms)\tStart (ms)\tCLASS\n4000\t1500\t2\n63250\t62000\t11\n",
+        "End (ms)\tStart (ms)\tCLASS\n4000\t1500\t2\n63250\t62000\t1.1E+01\n",
         "label start end\nright-hand-wave  0:01.5 0:04\nnone 1:02 0:01:03.25",
         'label, start time, end time\n"right_hand_wave", 1500 ms, 4 s\nnone, 62s, 63.25\n',
         "right_hand_wave;1,5;4\nnone;62;63,25\nTotal;63,5;67,25\n",

@@ -129,6 +129,7 @@ def test_packed_text_and_its_neighbours(tmp_path):
         ("t;x;y;p\n999.998;1;2;0\n1.000.002;1;2;0\n", "thousands separator"),
         ("t (us);x;y;p\n81.848;1;2;0\n81.863;1;2;0\n", "thousands separator"),
         ("t,x,y,p\n" + "1.6E+15,1,2,0\n" * 30, "all have the time"),
+        pytest.param("".join(f"{n**4 * 11 + n},{n},1,0\n" for n in range(30)), "--time-unit", id="sparse"),
         ("t,x,y,p\n1,1,2,7\n", "polarity"),
         ("t,time,x,y,p\n1,1,1,2,1\n", "mean the same"),
     ],

@@ -78,7 +78,7 @@ def _kind(label: str) -> int | None:
 
 
 def _size(width: float, height: float) -> Size:
-    if not min(width, height) >= 1:
+    if not min(float(width), float(height)) >= 1:
         raise InputError(f"it gives a picture the size {width}x{height}")
     return Size(int(width), int(height))
 
@@ -121,7 +121,7 @@ def _labelme(record: dict[str, Any]) -> LabelledLayout:
     size, kinds, unknown = _size(record["imageWidth"], record["imageHeight"]), [], []
     lines: list[Any] = []
     for shape in record["shapes"]:
-        points, form = shape["points"], shape.get("shape_type") or "polygon"
+        points, form = shape["points"], (shape.get("shape_type") or "polygon").strip().lower()
         if form == "point":
             continue
         if (kind := _kind(shape["label"])) is None or form not in ("line", "linestrip", "polygon"):

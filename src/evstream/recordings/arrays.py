@@ -23,7 +23,8 @@ _LONGEST_RECORD = 256  # Bytes.
 
 
 def npy_contents(path: Path, warn: Warn) -> Contents:
-    array = _array(partial(path.open, "rb"), warn)
+    with path.open("rb") as file:
+        array = _array(file, partial(path.open, "rb"), warn)
     return Contents("NumPy .npy", tables_in({"": array}), names=[f"an array of the shape {array.shape}"])
 
 
@@ -33,30 +34,27 @@ def npz_contents(path: Path, warn: Warn) -> Contents:
         with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as member:
             yield member
 
+    arrays, notes = {}, {}
     with zipfile.ZipFile(path) as archive:
         names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
-    if len(names) > MOST_ARRAYS // 50:  # Each one costs a reading of the archive's index.
-        raise InputError(f"it has more than {MOST_ARRAYS // 50} arrays, which is the limit")
-    arrays = {name: _array(partial(opened, name), warn) for name in names}
-    notes = {
-        name: next(array.rows())
-        for name, array in arrays.items()
-        if 0 < math.prod(array.shape) <= NOTE_VALUES
-        and not array.dtype.hasobject
-        and array.dtype.itemsize <= _LONGEST_RECORD
-    }
+        if len(names) > MOST_ARRAYS:
+            raise InputError(f"it has more than {MOST_ARRAYS} arrays, which is the limit")
+        for name in names:
+            with archive.open(f"{name}.npy") as file:
+                arrays[name] = own = _array(file, partial(opened, name), warn)
+                if math.prod(own.shape) <= NOTE_VALUES and own.dtype.kind in "iufSU" and own.dtype.itemsize < 4000:
+                    notes[name] = np.frombuffer(file.read(math.prod(own.shape) * own.dtype.itemsize), own.dtype)
     names = [
         f"{name} (a pickle, which is never loaded)" if own.dtype.hasobject else name for name, own in arrays.items()
     ]
     return Contents("NumPy .npz", tables_in(arrays), notes, names)
 
 
-def _array(opened: Callable[[], Any], warn: Warn) -> Array:
+def _array(file: IO[bytes], opened: Callable[[], Any], warn: Warn) -> Array:
     """np.load would read all of an archive's member, and a memory map would keep all of a file resident."""
-    with opened() as file:
-        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        shape, by_column, dtype = read_header(file)
-        offset = file.tell()
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, by_column, dtype = read_header(file)
+    offset = file.tell()
     if is_transposed(shape):
         shape, by_column = shape[::-1], not by_column
     length, width = (shape or (1,))[0], math.prod(shape[1:])

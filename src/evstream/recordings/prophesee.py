@@ -39,7 +39,7 @@ class RawRecording(Recording):
 
     def _are_halves_swapped(self, header: str) -> bool:
         """Not every writer says. A time word's other half is empty, which an event's never is."""
-        pairs = next(self.records(self._offset, ("<u4", 2)), np.zeros((0, 2), np.uint32))
+        pairs = next(self.records(self._offset, ("<u4", 2), 4096), np.zeros((0, 2), np.uint32))
         times = [pairs[(pairs[:, half] >> 28 == _TIME_HIGH) & (pairs[:, 1 - half] == 0), half] for half in (0, 1)]
         first, second = (len(np.unique(own)) for own in times)
         return first > second if first != second else "endianness little" not in header.replace("=", " ")

@@ -96,7 +96,9 @@ class Recording(ABC):
 
     def settle_size(self, given: Size | None) -> None:
         """The user's, else the file's, else the known sensor that the events about fill, else their extent."""
-        if not given and not all(self.size):
+        if given:
+            self.assumptions.pop("sensor", None)
+        elif not all(self.size):
             self.extent = self.extent_of_events().checked()
             self.size = sensor_filled_by(self.extent) or self.extent
             self.assumptions["sensor"] = f"{self.size}, from the events; --size overrides it"

@@ -71,8 +71,10 @@ class TableRecording(Recording):
         self._units = self._time_units(times, time_unit or stated_unit(notes), bool(time_unit), x, y, p)
         self._offset = int(np.ravel(contents.notes.get("t_offset", 0))[0])
         extent = Size(int(x.max()) + 1, int(y.max()) + 1)
-        sizes = [size for size in mentioned_sizes(notes) + [GENX320] * self._is_openmv if holds(size, extent)]
-        self.size = stated_size("\n".join(notes)) or next(iter(sizes), self.size)
+        if stated := stated_size("\n".join(notes)) or (GENX320 if self._is_openmv and holds(GENX320, extent) else None):
+            self.size = stated
+        elif sizes := [size for size in mentioned_sizes(notes) if holds(size, extent) and max(size) <= MAX_SIDE]:
+            self.size, self.assumptions["sensor"] = sizes[0], f"{sizes[0]}, which it mentions; --size overrides it"
 
     def _notes(self) -> list[str]:
         """Those of the table, its columns, its calibration and the folders above it, the nearest first."""

@@ -22,6 +22,7 @@ from evstream.tables import ENCODING, SEPARATORS, cells_of, heading, is_comment
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv")
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
+_GROUPED = re.compile(r"\d{1,3}((\.\d{3}){2,}|([,'\s]\d{3})+)")
 _WORDS = {"true": "1", "false": "0", "on": "1", "off": "0"}
 _LONGEST_LINE, _LONGEST_PREAMBLE, _MOST_MEMBERS = 1000, 200, 100
 
@@ -150,7 +151,8 @@ class _Text:
                 if not any(cells) or named_columns(cells) or cells[0].lower() in ("total", "sum"):
                     continue
                 if line.endswith("\n") or not re.fullmatch(r"[-+.,;|\d\s]{1,100}", line):
-                    hint = "; save it without thousands separators" if re.search(r"\d([.,' ]\d{3}){2}", line) else ""
+                    is_grouped = any(map(_GROUPED.fullmatch, cells))
+                    hint = "; save it without thousands separators" if is_grouped else ""
                     raise InputError(f"line {number} is not an event: {line.strip()[:60]!r}{hint}") from error
                 self._warn("it is cut short in the middle of its last row")
         return np.concatenate(rows)

@@ -63,14 +63,16 @@ def inferred_unit(t: np.ndarray, x: np.ndarray, y: np.ndarray, writers_unit: str
         and _EVENTS_PER_SECOND[0] <= len(t) * 1e6 / (span * scale) <= _EVENTS_PER_SECOND[1]
         and tenth * scale >= _REFIRING_US[0]
     }
-    if len(possible) == 1:
-        return next(iter(possible))
     favoured = [
         unit
         for unit, scale in possible.items()
         if unit in (usual, writers_unit) or _CAMERA_TICK_US[0] <= tick * scale < _CAMERA_TICK_US[1]
     ]
-    likely = [unit for unit in favoured or possible if quarter * possible[unit] <= _REFIRING_US[1]]
+    # An odd unit needs more evidence than the rate of a few events, which may be a sparse excerpt.
+    candidates = favoured or (list(possible) if quarter else [])
+    if len(possible) == len(candidates) == 1:
+        return candidates[0]
+    likely = [unit for unit in candidates if quarter * possible[unit] <= _REFIRING_US[1]]
     if len(likely) == 1:
         return likely[0]
     readings = ", ".join(

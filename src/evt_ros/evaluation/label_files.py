@@ -1,6 +1,7 @@
 """Gesture labels in a table: DVS128 Gesture's own form, or as typed in a spreadsheet."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -25,9 +26,12 @@ class Interval(NamedTuple):
 
 def tidy_label(text: str) -> str:
     """'Right hand wave' is right_hand_wave. DVS128 Gesture's class numbers and 'other' are known too."""
-    label = re.sub(r"[\s_-]+", "_", text.strip().lower()).replace("counterclockwise", "counter_clockwise")
-    if (numbered := re.fullmatch(r"(\d{1,2})([.,]0+)?", label)) and 1 <= int(numbered[1]) <= len(LABELS):
-        return LABELS[int(numbered[1]) - 1]
+    label = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).strip().lower()).replace(
+        "counterclockwise", "counter_clockwise"
+    )
+    is_number = re.fullmatch(r"\d{1,2}([.,]\d+)?(e\+?0\d)?", label)
+    if is_number and (number := float(label.replace(",", "."))) in range(1, len(LABELS) + 1):
+        return LABELS[int(number) - 1]
     return NONE if label in ("other", "other_gesture", "other_gestures") else label
 
 
