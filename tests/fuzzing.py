@@ -118,7 +118,7 @@ def recordings(folder):
     sound = {
         "3.raw": b"% evt 3.0\n% geometry 128x128\n% end\n" + Evt3Encoder().encode(EVENTS).tobytes(),
         "2.raw": b"% format EVT2;height=128;width=128\n% end\n" + evt2.tobytes(),
-        "a.dat": b"% Width 128\n% Height 128\n\x0c\x08"
+        "a.dat": b"% Version 2\n% Width 128\n% Height 128\n\x0c\x08"
         + np.stack([t, p << 28 | y << 14 | x], 1).astype("<u4").tobytes(),
         "a.aedat": b"#!AER-DAT2.0\r\n# AEChip: DVS128\r\n"
         + np.stack([y << 8 | x << 1 | p, t], 1).astype(">u4").tobytes(),
@@ -139,7 +139,9 @@ def labels(folder):
         "width": 128,
         "height": 128,
         "junctions": [[1, 2], [30, 40]],
+        "junctions_semantic": [1, 2],
         "edges_positive": [[0, 1]],
+        "edges_semantic": [1],
     }
     sound = {
         "a.csv": b"class,startTime_usec,endTime_usec\n1,1000,2000\n3,2500,4000\n",

@@ -19,7 +19,7 @@ def call(ros, kind, name, **fields):
     client = ros.node.create_client(kind, name)
     assert client.wait_for_service(START_SECONDS)
     future = client.call_async(kind.Request(**fields))
-    assert ros.spin(30, future.done)
+    assert ros.spin(START_SECONDS, future.done)
     return future.result()
 
 

@@ -1,7 +1,12 @@
-"""A few seeded cases for each parser. Long runs are described in fuzzing.py."""
+"""A few seeded cases for each parser. Then what long runs, described in fuzzing.py, have found."""
+
+import struct
 
 import pytest
 
+from evlayout_ros.evaluation.label_files import read_index
+from evstream.errors import InputError
+from evstream.recordings import open_recording
 from fuzzing import PARSERS, run_case
 
 
@@ -10,3 +15,19 @@ def test_damaged_input_is_read_or_refused(parser, tmp_path):
     case = PARSERS[parser](tmp_path)
     for seed in range(60):
         run_case(case, seed)
+
+
+def test_an_aedat_4_header_that_makes_its_library_panic(tmp_path):
+    pytest.importorskip("aedat", reason="needs the 'formats' extra")
+    (tmp_path / "a.aedat4").write_bytes(b"#!AER-DAT4.0\r\n" + struct.pack("<IIi", 8, 4, 1 << 20))
+    with pytest.raises(InputError, match="damaged"):
+        open_recording(tmp_path / "a.aedat4")
+
+
+@pytest.mark.parametrize("number", ["1e999", "1e200", "NaN"])
+def test_a_label_far_outside_the_picture_is_refused_without_warnings(number, tmp_path, recwarn):
+    shape = f'{{"label": "wall", "shape_type": "line", "points": [[1, 2], [{number}, 4]]}}'
+    (tmp_path / "a.json").write_text(f'{{"shapes": [{shape}], "imageWidth": 9, "imageHeight": 9}}')
+    with pytest.raises(InputError, match="far outside"):
+        read_index(tmp_path / "a.json")
+    assert not recwarn.list

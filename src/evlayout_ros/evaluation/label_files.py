@@ -21,6 +21,7 @@ TIMES_TABLE = "times.csv"
 _SAME_POINT = 0.008  # Of the picture's width: clicks this close mean one junction.
 _EV_LAYOUT_JUNCTIONS = {1: ENDPOINT, 2: INTERSECTION}
 _MOST_LINES = 500  # In a picture. Every end is compared with every line.
+_FARTHEST_PIXEL = 1e6
 _INDEX_KEYS = re.compile(rb'"edges_positive"|"from"\s*:\s*\[')
 
 
@@ -88,16 +89,20 @@ def _refuse_too_many(lines: int) -> None:
         raise InputError(f"it gives a picture {lines} lines, and the limit is {_MOST_LINES}")
 
 
+def _points(values: Any) -> np.ndarray:
+    points = np.array(values, float).reshape(-1, 2)
+    if not (np.abs(points) < _FARTHEST_PIXEL).all():
+        raise InputError("a point is not a finite number, or lies far outside the picture")
+    return points
+
+
 def _wireframe(lines: list[Any], kinds: list[int], junctions: np.ndarray, junction_kinds: Any) -> Wireframe:
     _refuse_too_many(max(len(kinds), len(junctions) // 2))
-    ends = np.array(lines, float).reshape(len(kinds), 2, 2)
-    if not (np.isfinite(ends).all() and np.isfinite(junctions).all()):
-        raise InputError("a point is not a finite number")
     return Wireframe(
-        ends,
+        _points(lines).reshape(len(kinds), 2, 2),
         np.array(kinds, int),
         np.ones(len(kinds)),
-        junctions,
+        _points(junctions),
         np.array(junction_kinds, int),
         np.ones(len(junctions)),
     )
@@ -131,7 +136,7 @@ def _labelme(record: dict[str, Any]) -> LabelledLayout:
         lines += itertools.pairwise(path)
         kinds += [kind] * (len(path) - 1)
     _refuse_too_many(len(kinds) + len(unknown))
-    ends = np.array(lines, np.float64).reshape(-1, 2)
+    ends = _points(lines)
     starts, steps = ends[::2], ends[1::2] - ends[::2]
     shares = (((ends[:, None] - starts) * steps).sum(2) / ((steps**2).sum(1) + 1e-9)).clip(0, 1)
     touched = (
