@@ -50,6 +50,7 @@ def test_what_may_be_another_nodes_gives_only_a_warning(text, words, read, capsy
         ("layout_node: {ros__parameters: {threshold: 0.4}}", "did you mean 'layout'?"),
         ("gesture: {ros_parameters: {mirrored: true}}", "spelt 'ros__parameters'"),
         ("gesture: {ros__parameters: {mirored: true}}", "did you mean 'mirrored'?"),
+        ("/**: {ros__parameters: {use_sim_time: 1}}", "use_sim_time must be of type bool"),
         ("/**: {ros__parameters: {qos_overrides./a.publisher.reliability: sure}}", "one of reliable"),
     ],
 )

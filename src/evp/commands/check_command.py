@@ -10,7 +10,7 @@ import json
 import os
 import re
 import shutil
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -121,9 +121,10 @@ def _checked_source(bridge: BridgeParameters, use_sim_time: bool) -> BridgeParam
 
 
 def _write(path: Path, section: str, values: dict[str, Any]) -> None:
-    # JSON is YAML in which every text is quoted, so no path can turn into a number. ROS refuses an empty section.
-    tree = {section: {"ros__parameters": values}} if values else {}
-    path.write_text(json.dumps(tree or {"/_unused": {"ros__parameters": {"unused": 0}}}, ensure_ascii=False), "utf-8")
+    if not values:  # ROS refuses an empty section.
+        section, values = "/_nobody", {"unused": 0}
+    # JSON is YAML in which every text is quoted, so no path can turn into a number.
+    path.write_text(json.dumps({section: {"ros__parameters": values}}, ensure_ascii=False), "utf-8")
 
 
 def main(options: argparse.Namespace) -> None:
@@ -148,7 +149,8 @@ def main(options: argparse.Namespace) -> None:
 
     nodes = {node: {name: getattr(getattr(settings, node), name) for name in names} for node, names in given.items()}
     results = [topic for task in TASKS for topic in (*task.topics.results, *task.topics.views)]
-    nodes |= {"recorder": asdict(RecorderParameters.recording(record, results)), "rviz": {}}
+    recorder = RecorderParameters.recording(record, results)
+    nodes |= {"recorder": {"bag": recorder.bag, "result_topics": recorder.result_topics}, "rviz": {}}
     folder = new_launch_folder(os.getppid())
     for node, own in nodes.items():
         _write(folder / f"{node}.yaml", f"/**/{node}", own | clock)

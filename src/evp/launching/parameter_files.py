@@ -17,6 +17,7 @@ from evp.launching.qos_overrides import check_qos_overrides
 from evp.tasks import TASKS
 from evstream.errors import InputError
 from evstream.resources import shipped, user_path
+from evstream.settings import converted
 from evstream.yaml_files import read_yaml
 
 NODES: dict[str, type[Parameters]] = {"bridge": BridgeParameters, **{task.node: task.parameters for task in TASKS}}
@@ -47,6 +48,7 @@ def settings_of(values: Values) -> Settings:
     nodes: dict[str, Any] = {}
     for name, kind in NODES.items():
         try:
+            converted(bool, values[name].get("use_sim_time", False), "use_sim_time")
             nodes[name] = kind.of({key: value for key, value in values[name].items() if key != "use_sim_time"})
         except InputError as error:
             raise InputError(f"{name}: {error}") from error

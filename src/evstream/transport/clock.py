@@ -33,6 +33,7 @@ class Clock:
     def observe(self, t: int, stamp: int) -> None:
         if self._origin is None or not self._weight or abs(stamp - self.to_stamp(t)) > _JUMP_SECONDS * 1e9:
             self._start_line(t, stamp)
+        assert self._origin
         x, y = (t - self._origin[0]) / 1e6, (stamp - self._origin[1]) / 1e9
         kept = math.exp(-abs(x - self._latest) / _MEMORY_SECONDS)
         self._latest, self._weight = x, self._weight * kept + 1
