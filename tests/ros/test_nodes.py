@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import time
 from dataclasses import replace
@@ -20,6 +21,7 @@ from evstream.recordings.bag_storage import BagStorage
 from evstream.transport.stream_decoder import PacketStream
 from evt_ros.model import SHIPPED_MODEL
 from evt_ros.output.topics import GESTURE_EVENTS, GESTURE_IMAGE, GESTURE_SCORES
+from fuzzing import damaged
 from ros_support import START_SECONDS, call, collect, executable, says, set_parameter, started
 from support import SMALL, VGA, assert_same, clip_of, every_topic, packet_fields, random_events, shared
 
@@ -164,6 +166,7 @@ def test_a_node_that_is_stalled_sheds_and_recovers(ros, start_node):
 def test_a_legacy_driver_is_republished(ros, launch):
     from builtin_interfaces.msg import Time
     from dvs_msgs.msg import Event, EventArray
+    from rclpy.serialization import serialize_message
 
     events, packets = random_events(600, SMALL, start=10**15), []
     ros.subscribe_raw(topics.EVENTS, packets.append)
@@ -185,3 +188,9 @@ def test_a_legacy_driver_is_republished(ros, launch):
     assert ros.spin(START_SECONDS, lambda: len(received()) >= len(events))
     assert_same(received(), events, from_first=True)
     assert deserialise(topics.EVENTS.type, packets[0]).header.stamp.sec == 10**9
+
+    rng, sound = random.Random(0), serialize_message(EventArray(width=128, height=128, events=rows[:20]))
+    for _ in range(100):
+        publisher.publish(sound[:4] + damaged(sound[4:], rng) + bytes(4))
+    publisher.publish(EventArray(width=5000, height=1, events=rows[:1]))
+    assert says(ros, "/bridge", "5000x1 is not supported") and ros.values("/bridge")["unexpected errors"] == "0"

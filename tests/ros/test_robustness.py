@@ -184,6 +184,10 @@ def test_the_overlay_is_drawn_on_a_webcams_pictures_and_on_compressed_ones(robot
         SensorMessages(SMALL).of(yuyv, 0),
         (topics.COMPRESSED_RGB_IMAGE, {"format": "jpeg", "data": jpeg}),
     ):
+        for seed in range(10):
+            bad = fields | {"data": np.frombuffer(damaged(fields["data"].tobytes(), random.Random(seed)), np.uint8)}
+            driver.send(topic, bad)
+            robot.ros.spin(0.03)
         fields["header"] = header(10**18, topic.type)
         driver.until(lambda: overlays and overlays[-1].header.frame_id == topic.type, (topic, fields))
         np.testing.assert_allclose(np.median(np.reshape(overlays[-1].data, (-1, 3)), 0), (40, 120, 255), atol=4)
