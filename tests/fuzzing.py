@@ -6,11 +6,13 @@ test_fuzzing.py runs a few cases of each. For a long run, with the kernels' boun
 """
 
 import contextlib
+import faulthandler
 import io
 import itertools
 import json
 import random
 import re
+import signal
 import struct
 import sys
 import tempfile
@@ -223,10 +225,12 @@ def run_case(case, seed):
 
 def main(parser, seconds, first_seed=0):
     faults = set()
+    faulthandler.register(signal.SIGVTALRM, chain=True)  # A case that hangs shows where, and ends the run.
     with tempfile.TemporaryDirectory() as folder:
         case, deadline = PARSERS[parser](Path(folder)), time.monotonic() + float(seconds)
         for count, seed in enumerate(itertools.count(int(first_seed)), 1):
             began = time.process_time()
+            signal.setitimer(signal.ITIMER_VIRTUAL, 60)
             try:
                 run_case(case, seed)
             except Exception as error:

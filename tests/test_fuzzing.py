@@ -31,3 +31,13 @@ def test_a_label_far_outside_the_picture_is_refused_without_warnings(number, tmp
     with pytest.raises(InputError, match="far outside"):
         read_index(tmp_path / "a.json")
     assert not recwarn.list
+
+
+def test_an_hdf5_index_that_its_library_would_walk_for_ever(tmp_path):
+    h5py = pytest.importorskip("h5py", reason="needs the 'formats' extra")
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file["events"] = range(5000)
+    data = path.read_bytes()
+    path.write_bytes(data[:116] + data[116:148] * 50 + data[116:])
+    with pytest.raises(InputError, match="damaged"):
+        open_recording(path)

@@ -35,6 +35,8 @@ def hdf5_contents(path: Path, warn: Warn) -> Contents:
     def visit(name: str) -> bool | None:
         """Data sets keep thousands of frames beside their events, so only a file with too many others is refused."""
         item = file[name]
+        if isinstance(item, h5py.Group):
+            len(item)  # This raises for a damaged index of members, on which the library's walk may never end.
         if isinstance(item, h5py.Dataset) and item.shape is not None:
             if item.ndim > 2 or (item.ndim == 2 and min(item.shape) > 8):
                 return None
