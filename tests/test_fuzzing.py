@@ -1,7 +1,9 @@
 """A few seeded cases for each parser. Then what long runs, described in fuzzing.py, have found."""
 
+import contextlib
 import struct
 
+import numpy as np
 import pytest
 
 from evlayout_ros.evaluation.label_files import read_index
@@ -41,3 +43,10 @@ def test_an_hdf5_index_that_its_library_would_walk_for_ever(tmp_path):
     path.write_bytes(data[:116] + data[116:148] * 50 + data[116:])
     with pytest.raises(InputError, match="damaged"):
         open_recording(path)
+
+
+def test_an_infinite_time_in_one_of_two_columns_gives_no_numpy_warning(tmp_path, recwarn):
+    np.savez(tmp_path / "a.npz", t_s=[1, np.inf], t_ns=[5000, 6000], x=[1, 2], y=[1, 2], p=[0, 1])
+    with contextlib.suppress(InputError):
+        list(open_recording(tmp_path / "a.npz").read())
+    assert not recwarn.list

@@ -14,7 +14,8 @@ def fault_text(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {one_line(error).partition(', at /')[0]}"
+    text = one_line(error).partition(", at /")[0]  # rcl adds a place in its own source.
+    return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {text}"
 
 
 class Guard:

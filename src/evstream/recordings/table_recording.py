@@ -117,7 +117,9 @@ class TableRecording(Recording):
         if len(units) > 1:
             parts = sorted(zip(units, times, strict=True), key=lambda part: MICROSECONDS_PER[units[part[0]]])
             are_parts = all(
-                (coarse % 1 == 0).all() and fine.max() * MICROSECONDS_PER[units[a]] < MICROSECONDS_PER[units[b]]
+                np.isfinite(coarse).all()
+                and (coarse % 1 == 0).all()
+                and fine.max() * MICROSECONDS_PER[units[a]] < MICROSECONDS_PER[units[b]]
                 for (a, fine), (b, coarse) in pairwise(parts)
             )
             return units if are_parts else {parts[0][0]: units[parts[0][0]]}
