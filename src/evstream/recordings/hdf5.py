@@ -35,8 +35,6 @@ def hdf5_contents(path: Path, warn: Warn) -> Contents:
     def visit(name: str) -> bool | None:
         """Data sets keep thousands of frames beside their events, so only a file with too many others is refused."""
         item = file[name]
-        if isinstance(item, h5py.Group):
-            len(item)  # This raises for a damaged index of members, on which the library's walk may never end.
         if isinstance(item, h5py.Dataset) and item.shape is not None:
             if item.ndim > 2 or (item.ndim == 2 and min(item.shape) > 8):
                 return None
@@ -46,7 +44,16 @@ def hdf5_contents(path: Path, warn: Warn) -> Contents:
         notes.update({f"{name}/{key}".lstrip("/"): value for key, value in item.attrs.items()})
         return len(arrays) > MOST_ARRAYS or None
 
+    def names_below(group: Any, prefix: str, seen: set[Any]) -> Iterator[str]:
+        """As `Group.visit`, which may never end in a damaged file."""
+        for key in sorted(group):
+            if isinstance(group.get(key, getlink=True), h5py.HardLink) and (item := group[key]).id not in seen:
+                yield prefix + key
+                if isinstance(item, h5py.Group):
+                    seen.add(item.id)
+                    yield from names_below(item, f"{prefix}{key}/", seen)
+
     with h5py.File(path) as file:
-        if visit("/") or file.visit(visit):
+        if visit("/") or any(map(visit, names_below(file, "", {file["/"].id}))):
             raise InputError(f"it has more than {MOST_ARRAYS} tables and lists, which is the limit")
     return Contents("HDF5", tables_in(arrays), notes, list(arrays))

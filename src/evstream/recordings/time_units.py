@@ -76,7 +76,8 @@ def inferred_unit(t: np.ndarray, x: np.ndarray, y: np.ndarray, writers_unit: str
     if len(likely) == 1:
         return likely[0]
     readings = ", ".join(
-        f"{len(t) * 1e6 / (span * MICROSECONDS_PER[unit]):.3g} in {unit}" for unit in possible or MICROSECONDS_PER
+        f"{len(t) * 1e6 / (float(span) * MICROSECONDS_PER[unit]):.3g} in {unit}"
+        for unit in possible or MICROSECONDS_PER
     )
     raise UnclearUnit(f"the unit of its times is not clear (events per second: {readings}); {_OPTION}")
 
