@@ -49,7 +49,7 @@ def inferred_unit(t: np.ndarray, x: np.ndarray, y: np.ndarray, writers_unit: str
     if len(t) < _FEWEST_EVENTS:
         return writers_unit or usual
     elapsed = (t - t.min()).astype(float)
-    if not (span := np.ptp(np.quantile(elapsed, (0.05, 0.95))) / 0.9 or elapsed.max()):
+    if not (span := float(np.ptp(np.quantile(elapsed, (0.05, 0.95)))) / 0.9 or float(elapsed.max())):
         precision = f", as {t.dtype} cannot tell such large times apart" if t.dtype == np.float32 else ""
         raise InputError(
             f"its first {len(t)} events all have the time {t[0]}{precision}; save it again with more digits"
@@ -76,8 +76,7 @@ def inferred_unit(t: np.ndarray, x: np.ndarray, y: np.ndarray, writers_unit: str
     if len(likely) == 1:
         return likely[0]
     readings = ", ".join(
-        f"{len(t) * 1e6 / (float(span) * MICROSECONDS_PER[unit]):.3g} in {unit}"
-        for unit in possible or MICROSECONDS_PER
+        f"{len(t) * 1e6 / (span * MICROSECONDS_PER[unit]):.3g} in {unit}" for unit in possible or MICROSECONDS_PER
     )
     raise UnclearUnit(f"the unit of its times is not clear (events per second: {readings}); {_OPTION}")
 
