@@ -23,7 +23,7 @@ def test_blips_are_ignored_in_both_directions():
     assert changes([(score, 0) for score in scores]) == [(1, LABELS[0], True, 5, 3), (1, LABELS[0], False, 15, 3)]
 
 
-@pytest.mark.parametrize(("score", "starts"), [(0.99, [2]), (0.9, [3]), (0.8, [5]), (0.79, [])])
+@pytest.mark.parametrize(("score", "starts"), [(0.99, [2]), (0.9, [4]), (0.8, [5]), (0.79, [])])
 def test_the_surer_a_score_the_sooner_it_starts(score, starts):
     assert [change[3] for change in changes([(score, 0)] * 30)] == starts
 

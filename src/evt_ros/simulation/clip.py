@@ -15,8 +15,8 @@ from evt_ros.labels import NONE
 from evt_ros.simulation.motion import Arms, Mover
 from evt_ros.simulation.painter import paint
 
-FRAME_US = 8_000
-CHUNK = 16  # Frames that are painted at a time.
+FRAME_US = 10_000
+CHUNK = 32  # Frames that are painted at a time.
 
 
 class Act(NamedTuple):

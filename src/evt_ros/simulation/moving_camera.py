@@ -25,7 +25,7 @@ class CameraMotion(NamedTuple):
     def random(cls, rng: Rng) -> "CameraMotion":
         turn_rate, speed = rng.sign() * rng.between(0.08, 0.5), rng.one_of([1, 1, -1]) * rng.between(0.1, 0.5)
         ways = [cls(turn_rate), cls(0, speed), cls(turn_rate, speed), cls(sway=rng.log_between(0.001, 0.05))]
-        return rng.one_of(ways, [0.35, 0.3, 0.1, 0.25])
+        return rng.one_of(ways, [0.5, 0.22, 0.1, 0.18])
 
 
 def moving_camera_clip(

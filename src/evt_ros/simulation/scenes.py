@@ -16,7 +16,7 @@ from evt_ros.simulation.people import HAND_SHOT, captured_clip, random_clip, wal
 from evt_ros.simulation.scripts import random_script
 from evt_ros.simulation.things import thing_clip
 
-_LEAST_PIXELS_PER_METRE = 25
+_LEAST_PIXELS_PER_METRE, _PLENTY_PER_SECOND = 25, 9_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Scene:
 
 def any_clip(seconds: float, rng: Rng, motions: Motions | None = None) -> Clip:
     """One person or thing, without noise. The script keeps only labels and times, so that the clip can be stored."""
-    kind = rng.one_of(["script", "capture", "walk", "thing", "camera"], [0.64, 0.16 if motions else 0, 0.02, 0.1, 0.08])
+    kind = rng.one_of(["script", "capture", "walk", "thing", "camera"], [0.63, 0.14 if motions else 0, 0.02, 0.11, 0.1])
     if kind == "capture" and motions:
         return captured_clip(*motions.excerpt(seconds, rng), rng)
     if kind == "walk":
@@ -60,7 +60,7 @@ def random_scene(draw: Callable[[], Clip], rng: Rng) -> Scene:
 
 def recorded_scene(clips: list[Clip], rng: Rng) -> Scene:
     events = interference.mixed(*(thinned(clip, rng) for clip in clips))
-    return Scene(with_camera_faults(events, clips[0].size, max(clip.duration for clip in clips), rng), clips)
+    return Scene(with_camera_faults(events, clips, rng), clips)
 
 
 def side_by_side(clips: list[Clip], rng: Rng) -> list[Clip]:
@@ -101,9 +101,14 @@ def moved(clip: Clip, size: Size, scale: float, corner: tuple[float, float], slo
     )
 
 
+def _plenty(clip: Clip) -> float:
+    """Enough events to show a gesture. A moving camera spends most of its events on the background."""
+    return (_PLENTY_PER_SECOND * (8 if clip.shows_background else 1)) * clip.duration / 1e6
+
+
 def thinned(clip: Clip, rng: Rng) -> Events:
     """Often a sensor loses events."""
-    events, plenty = clip.events, 9_000 * clip.duration / 1e6
+    events, plenty = clip.events, _plenty(clip)
     if not rng.happens(0.5) or len(events) <= plenty:
         return events
     return events.where(
@@ -112,15 +117,16 @@ def thinned(clip: Clip, rng: Rng) -> Events:
 
 
 def as_recorded(clip: Clip, rng: Rng) -> Clip:
-    return replace(clip, events=with_camera_faults(thinned(clip, rng), clip.size, clip.duration, rng))
+    return replace(clip, events=with_camera_faults(thinned(clip, rng), [clip], rng))
 
 
-def with_camera_faults(events: Events, size: Size, duration: int, rng: Rng) -> Events:
+def with_camera_faults(events: Events, clips: list[Clip], rng: Rng) -> Events:
     """A random camera's noise, hot pixels and flicker, or its denoiser."""
+    size, duration, plenty = clips[0].size, max(clip.duration for clip in clips), _plenty(clips[0])
     denoised = rng.happens(0.35)
     if denoised:
         cleaned = BackgroundFilter(size, int(rng.log_between(3_000, 30_000)), rng.count(1, 3))(events)
-        events = cleaned if len(cleaned) > max(0.25 * len(events), 4_500 * duration / 1e6) else events
+        events = cleaned if len(cleaned) > max(0.25 * len(events), plenty / 2) else events
     hertz = rng.log_between(0.003, 0.05) if denoised and rng.happens(0.7) else rng.log_between(0.05, 3.5)
     sources = [events, interference.background_noise(size, duration, hertz, rng, rng.between(0.3, 0.9))]
     if rng.happens(0.15):

@@ -51,7 +51,7 @@ def crop(activity: ActivityMap, owners: np.ndarray, region: Region, side: int) -
     _resample(activity.path[None], 0.0, is_own, x + near, y + near, densities, bins)
     _resample(activity.outline[None], activity.outline_noise, owners >= 0, x + wide, y + wide, densities, bins + 1)
     if (is_other := (owners > 0) ^ is_own).any():
-        _resample(activity.moving[None], 0.0, is_other, x + wide, y + wide, densities, bins + 2)
+        _resample(activity.counts[None], 0.0, is_other, x + wide, y + wide, densities, bins + 2)
     faintest = _FAINTEST_OUTLINE * usual * outline_span + 0.3 * math.sqrt(activity.outline_noise)
     gains = [*[2 * bins / usual] * bins, 3 / path_span / usual, 1 / faintest, 3 / usual]
     return _compressed(densities, np.array(gains, np.float32))

@@ -64,10 +64,15 @@ class Region:
     lost_for: float = 0.0
     parts: list[_Part] = field(default_factory=list)
     _view_mass: float = 0.0
+    _lead: float = 0.0  # How far it is from where it has been over the last second.
 
     @property
     def is_travelling(self) -> bool:
-        return self.age > _TRAVEL_AGE and abs(self.velocity[0]) > _TRAVEL_RATE * math.sqrt(self.variances[0])
+        """It moves fast, and has come some way. A hand that swings to and fro has not."""
+        deviation = math.sqrt(self.variances[0])
+        return (
+            self.age > _TRAVEL_AGE and abs(self.velocity[0]) > _TRAVEL_RATE * deviation and abs(self._lead) > deviation
+        )
 
     @property
     def heading(self) -> float:
@@ -93,7 +98,7 @@ class Region:
         if is_crossing:
             x, y, variances = self.x + drift + 0.1 * (x - self.x - drift), self.y, self.variances
         elif self.age and not self.lost_for:
-            gain = 1 / _VELOCITY_SECONDS
+            gain, self._lead = 1 / _VELOCITY_SECONDS, self._lead * math.exp(-seconds) + x - self.x
             self.velocity = self.velocity[0] + gain * (x - self.x - dx), self.velocity[1] + gain * (y - self.y - dy)
         self._view_mass = self._view_mass * math.exp(-seconds / _VIEW_SECONDS) + self.mass
         share, (view_x, view_y, spread) = self.mass / self._view_mass, self.view

@@ -22,7 +22,7 @@ PIXEL_STEPS = 20  # Crops are kept as bytes, in this many steps a unit.
 _EVIDENCE_SECONDS = 0.5  # How long a gesture takes to show.
 _ECHO_SECONDS, _SETTLE_SECONDS = 0.25, 0.35  # After a gesture its label holds for a while, and then any answer does.
 _HAND_METRES, _TRUNK_METRES = 0.25, 0.35
-_SAMPLED_EVENTS = 12_000
+_SAMPLED_EVENTS = 4_000
 _MIRRORED = np.array([LABELS.index(mirrored(label)) for label in LABELS])
 _FARTHEST = 6.5  # Radii. A crop shows nothing beyond.
 

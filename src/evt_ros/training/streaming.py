@@ -37,10 +37,10 @@ class Recipe:
     network: RegionShape = RegionShape()
     schedule: Schedule = Schedule()
     clip_seconds: float = 2.9
-    pooled_clips: int = 1500
-    uses_per_clip: int = 4
+    pooled_clips: int = 2000
+    uses_per_clip: int = 2
     pooled_tracks: int = 2000
-    uses_per_track: int = 3
+    uses_per_track: int = 2
     validation_clips: int = 200
 
 
