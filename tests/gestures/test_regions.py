@@ -17,7 +17,9 @@ def blob(path, width=10, height=16, rate=30_000, seed=0):
     """Events in a box round the pixel that `path` gives for each second."""
     rng = np.random.default_rng(seed)
     t = np.sort(rng.random(rate * SECONDS)) * SECONDS
-    x, y = (middle + side * rng.uniform(-0.5, 0.5, len(t)) for middle, side in zip(path(t), (width, height), strict=True))
+    x, y = (
+        middle + side * rng.uniform(-0.5, 0.5, len(t)) for middle, side in zip(path(t), (width, height), strict=True)
+    )
     return Events.of(t * 1e6, x, y, t > 0).where((x >= 0) & (x < WIDE.width))
 
 
@@ -49,7 +51,9 @@ def test_six_who_stand_apart_are_followed_and_a_seventh_is_left_out():
 
 
 def test_hands_that_meet_become_one_region():
-    hands = [blob(lambda t, side=side: (160 + side * (24 + 20 * np.cos(12 * t)), 50), seed=side + 1) for side in (-1, 1)]
+    hands = [
+        blob(lambda t, side=side: (160 + side * (24 + 20 * np.cos(12 * t)), 50), seed=side + 1) for side in (-1, 1)
+    ]
     found = windows(*hands)
     assert len(found[0].crops) == 2 and {len(window.crops) for window in found[12:]} == {1}
     assert [window.merged for window in found if window.merged] in ([{1: 2}], [{2: 1}])

@@ -11,19 +11,19 @@ from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arm, Arms, M
 
 def wave(mover: Mover, left: bool) -> Arms:
     rng = mover.rng
-    joint = rng.one_of(["wrist", "elbow", "wide", "shoulder"], [0.22, 0.36, 0.3, 0.12])
+    joint = rng.one_of(["wrist", "elbow", "wide", "shoulder"], [0.22, 0.46, 0.22, 0.1])
     if joint == "shoulder":
         return mover.one_armed(_whole_arm_wave(mover), left)
     from_wrist, is_wide = joint == "wrist", joint == "wide"
     lift = rng.between(0.9, 2.0) if is_wide or rng.happens(0.15) else rng.between(0.25, 1.5)
-    forwards = rng.between(0.05, 1.3)
+    forwards = rng.between(0.05, 1.45)
     phase = mover.phase(0.9, 2.4) if is_wide else mover.phase(1.1, 3.2)
     reach = rng.between(*{"wrist": (0.05, 0.25), "elbow": (0.15, 0.65), "wide": (0.45, 1.15)}[joint])
     swing = mover.varied(reach) * np.sin(phase)
     upper = vectors(math.sin(lift) * math.cos(forwards), -math.cos(lift), math.sin(lift) * math.sin(forwards))
-    follows = rng.between(0.2, 0.7) if lift > 1.5 else rng.between(-0.45, 0.4)
+    follows = rng.between(0.2, 0.7) if lift > 1.5 else rng.between(-0.9, 0.4)
     elbow = SHOULDER + UPPER_ARM * unit(upper + vectors(swing * follows, swing * rng.around(0, 0.15), 0))
-    lean = rng.between(-0.7 if is_wide else -0.3, 0.35) + swing  # Leaning inwards, the hand crosses the face.
+    lean = rng.between(-0.7 if is_wide else -0.35, 0.45) + swing  # Leaning inwards, the hand crosses the face.
     wrist = elbow + FOREARM * unit(vectors(np.sin(lean), np.cos(lean), rng.between(0, 1)))
     flap = (rng.between(0.5, 1.2) if from_wrist else rng.between(0, 0.7)) * np.sin(phase - rng.between(0, 1.1))
     bend = vectors(flap, 0, rng.between(-0.5, 1.2))
@@ -75,14 +75,22 @@ def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
 def clap(mover: Mover) -> Arms:
     rng = mover.rng
     is_wide = rng.happens(0.3)
-    phase = mover.phase(0.6, 2.0) if is_wide else mover.phase(1.4, 4.2)
+    phase = mover.phase(0.5, 2.0) if is_wide else mover.phase(1.4, 4.6)
     width = rng.between(0.28, 0.68) if is_wide else rng.log_between(0.06, 0.3)
     apart = np.abs(np.sin(phase / 2)) ** rng.between(1, 2) * mover.varied(width)
     centre = mover.spot((-0.05, 0.05), (-0.32, 0.1), (0.2, 0.48))
     tilt = rng.around(0, 0.1) if is_wide or rng.happens(0.7) else rng.between(-1.1, 1.1)
     uneven = rng.around(0, 0.1) if is_wide or rng.happens(0.7) else rng.between(-0.9, 0.9)
     # Arms that open wide swing back round the shoulders, and often down.
-    arc = vectors(0, -rng.between(-0.1, 0.8) * apart**2, -centre[2] * (apart / 0.75) ** 2) if is_wide else 0
+    arc = (
+        vectors(
+            0,
+            -rng.between(-0.1, 0.8) * apart**2 - rng.around(0.1, 0.2) * width * np.sin(phase),
+            -centre[2] * (apart / 0.75) ** 2,
+        )
+        if is_wide
+        else 0
+    )
     upright = rng.between(0, 1.2)
     arms = []
     for side in (1, -1):

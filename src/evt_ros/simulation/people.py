@@ -132,7 +132,7 @@ def random_framing(mover: Mover, size: Size, landmarks: np.ndarray, shot: str = 
     distance = rng.log_between(
         *{
             "far": (2, 5),
-            "middle": (1, 3),
+            "middle": (0.9, 2.6),
         }.get(shot, (0.8, 1.5))
     )
     distance += float(landmarks[:, 0, 2].max())

@@ -123,11 +123,11 @@ def as_recorded(clip: Clip, rng: Rng) -> Clip:
 def with_camera_faults(events: Events, clips: list[Clip], rng: Rng) -> Events:
     """A random camera's noise, hot pixels and flicker, or its denoiser."""
     size, duration, plenty = clips[0].size, max(clip.duration for clip in clips), _plenty(clips[0])
-    denoised = rng.happens(0.35)
+    denoised = rng.happens(0.3)
     if denoised:
         cleaned = BackgroundFilter(size, int(rng.log_between(3_000, 30_000)), rng.count(1, 3))(events)
         events = cleaned if len(cleaned) > max(0.25 * len(events), plenty / 2) else events
-    hertz = rng.log_between(0.003, 0.05) if denoised and rng.happens(0.7) else rng.log_between(0.05, 3.5)
+    hertz = rng.log_between(0.002, 0.05) if rng.happens(0.7 if denoised else 0.3) else rng.log_between(0.05, 3.5)
     sources = [events, interference.background_noise(size, duration, hertz, rng, rng.between(0.3, 0.9))]
     if rng.happens(0.15):
         sources.append(interference.hot_pixels(size, duration, rng.count(1, 25), rng.log_between(20, 1000), rng))

@@ -28,7 +28,7 @@ def random_script(seconds: float, rng: Rng) -> list[Act]:
 
 def random_label(rng: Rng) -> str:
     """Waves and claps are made in the most ways, so they come up most."""
-    return rng.one_of(GESTURES, [2.2 if "clap" in label else 1.7 if "wave" in label else 1 for label in GESTURES])
+    return rng.one_of(GESTURES, [2.4 if "clap" in label else 2.1 if "wave" in label else 1 for label in GESTURES])
 
 
 def brief_script(label: str, seconds: float, rng: Rng) -> list[Act]:
