@@ -64,7 +64,9 @@ def test_json_lines(clip, tmp_path, capsys):
     assert evp(capsys, "run", clip, "--jsonl", tmp_path / "out.jsonl").status == 0
     results = json_lines((tmp_path / "out.jsonl").read_text())
     start, end = (result for result in results if result["type"] == "gesture")
-    assert list(start) == ["type", "recording", "t", "state", "label", "score"]
+    assert list(start) == ["type", "recording", "t", "state", "label", "score", "person", "region"]
+    left, top, width, height = start["region"]
+    assert start["person"] == end["person"] == 1 and left < 64 < left + width <= 128 and 0 <= top < top + height <= 128
     assert (start["label"], start["state"], end["state"]) == ("arm_roll", "started", "ended") and 0 < start["t"] < end[
         "t"
     ] < 2.6

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from evp import options as shared
 from evp.launching.parameter_files import resolved
+from evp.tasks import open_annotated
 from evstream.errors import InputError
 from evstream.extras import require_training
 from evstream.inference.model_file import ModelFile
 from evstream.outputs import new_output
-from evstream.recordings import Recording, find_recordings, open_recording
+from evstream.recordings import Recording, find_recordings
 from evt_ros.evaluation.label_files import tidy_label
 from evt_ros.inference.gesture_model import GestureModel
 from evt_ros.labels import NONE
@@ -55,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=_USUAL_MINUTES,
         help="how much to learn, as minutes of an idle core; a busy one takes longer (default: %(default)s)",
     )
-    shared.add_topic(parser)
+    shared.add_reading(parser)
 
 
 def main(options: argparse.Namespace) -> int:
@@ -70,10 +71,10 @@ def main(options: argparse.Namespace) -> int:
     if not _FEWEST <= len(paths) <= _MOST:
         raise InputError(f"teaching takes {_FEWEST} to {_MOST} different recordings, and there are {len(paths)}")
     with new_output(options.out) as scratch:
-        *taught, left_out = recordings = [open_recording(path, options.topic) for path in paths]
+        *taught, left_out = recordings = [open_annotated(path, shared.reading_from(options)) for path in paths]
         lessons = [Lesson.of(label, recording, settings) for recording in recordings][:-1]
         given = ModelFile.load(options.model, TASK)
-        task, old = TeachingTask(_teachable(given), lessons, options.minutes / _USUAL_MINUTES), model_from(given)
+        task, old = TeachingTask(teachable(given), lessons, options.minutes / _USUAL_MINUTES), model_from(given)
         _warn_of_lookalikes(label, [_labels(old, recording, settings) for recording in taught])
         torch.set_num_threads(1)  # More would add up in another order, and give another model.
         print(f"Learning {label} from {len(taught)} recordings ...", flush=True)
@@ -102,7 +103,7 @@ def main(options: argparse.Namespace) -> int:
     return 0
 
 
-def _teachable(model: ModelFile) -> ModelFile:
+def teachable(model: ModelFile) -> ModelFile:
     """A model of release 0.1 has another network, so its lessons are taught afresh to the shipped one."""
     if not model.preprocessing.get("focus") or model.network.get("memory_windows"):
         return model

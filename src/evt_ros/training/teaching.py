@@ -46,17 +46,17 @@ class TeachingTask:
         if base.network.get("architecture") != REGIONS:
             raise InputError("only the shipped model, and those taught or trained like it, can be taught")
         self._base, self._lessons, self._effort = base, lessons_in(base) + lessons, effort
-        self._labels = list(dict.fromkeys([*base.labels, *(lesson.label for lesson in self._lessons)]))
+        self.labels = list(dict.fromkeys([*base.labels, *(lesson.label for lesson in self._lessons)]))
         self._settings = from_mapping(CropSettings, base.preprocessing, "preprocessing")
         self._shape = from_mapping(RegionShape, base.network, "network")
-        added, none = len(self._labels) - len(base.labels), base.labels.index(NONE)
+        added, none = len(self.labels) - len(base.labels), base.labels.index(NONE)
         # A new gesture starts out as a much less likely `none`.
         grown = {
             name: np.concatenate([value, *[value[[none]] - (value.ndim == 1) * 8] * added])
             for name, value in base.weights.items()
             if name.startswith("class_output.")
         }
-        self._transformer = RegionTransformer(self._shape, self._settings, len(self._labels)).eval()
+        self._transformer = RegionTransformer(self._shape, self._settings, len(self.labels)).eval()
         load_weights(self._transformer, base.weights | grown)
         self._old = deepcopy(self._transformer).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.network: nn.Module = self._transformer
@@ -76,10 +76,10 @@ class TeachingTask:
                 recorded_scene([own[index % len(own)].varied(rng)], rng) for index in range(self._scaled(_EXCERPTS))
             )
             features, classes = self._features(scenes)
-            if not len(features := features[classes == self._labels.index(label)]):
+            if not len(features := features[classes == self.labels.index(label)]):
                 raise InputError(f"the recordings of {label} show too little movement to learn from")
             taught.append(features)
-            labels += [self._labels.index(label)] * len(features)
+            labels += [self.labels.index(label)] * len(features)
         clips = ScenePool(fresh_scenes(lambda own: any_clip(_CLIP_SECONDS, own), rng), 100, 2, rng)
         rehearsed, _ = self._features(random_scene(clips.draw, rng) for _ in range(self._scaled(_SCENES)))
         shown, spread = torch.cat(taught), _JITTER * rehearsed.std(0)
@@ -99,7 +99,7 @@ class TeachingTask:
     def _features(self, scenes: Iterator[Scene]) -> tuple[Tensor, Tensor]:
         """What the classifier reads after each window, and that window's class, or -1 while it is undecided."""
         features, classes = [torch.zeros(0, 2 * self._shape.memory)], [torch.zeros(0, dtype=torch.int64)]
-        tracks = (track for scene in scenes for track in tracks_of(scene, self._settings, self._labels))
+        tracks = (track for scene in scenes for track in tracks_of(scene, self._settings, self.labels))
         while group := list(islice(tracks, 8)):
             batch = torch.utils.data.default_convert(packed(group))
             windows, _ = self._old.encoder(batch["crops"] / PIXEL_STEPS, batch["contexts"])
@@ -110,7 +110,7 @@ class TeachingTask:
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
         history = self._base.recipe | {"taught": [*self._base.recipe.get("taught", []), recipe]}
-        model = exported(self._transformer, self._shape, self._settings, self._labels, history)
+        model = exported(self._transformer, self._shape, self._settings, self.labels, history)
         return replace(model, lessons=as_stored(self._lessons))
 
 
