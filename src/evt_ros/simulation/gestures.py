@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -151,6 +152,14 @@ def guitar(mover: Mover) -> Arms:
     nod = vectors(0, np.sin(phase + rng.between(0, 6)) * rng.between(0.002, 0.015), 0)
     fretting = mover.arm(neck + slide + nod, (0.27, -0.45, 0), (-0.2, 0.6, 0), (1, 0.3, 0), rng.between(0.2, 0.6))
     return (fretting, strumming) if rng.happens(0.85) else (strumming, fretting)
+
+
+def with_both_arms(mover: Mover) -> Arms:
+    """A one-armed gesture made with both. It is none of the ten, and must not be taken for two people's."""
+    rng = mover.rng
+    arm, _ = wave(mover, left=True) if rng.happens(0.75) else circle(mover, left=True, clockwise=rng.happens(0.5))
+    late = np.searchsorted(mover.t, mover.t - mover.period * rng.one_of([rng.between(0, 0.08), 0.5], [0.75, 0.25]))
+    return arm, Arm(*(part[late] + rng.arrays.normal(0, 0.015, part.shape[1]) for part in astuple(arm)))
 
 
 PERFORMANCES: dict[str, Callable[[Mover], Arms]] = {

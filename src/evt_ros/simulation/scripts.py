@@ -4,7 +4,7 @@ from evstream.simulation.rng import Rng
 from evt_ros.labels import GESTURES, NONE, with_other_arm
 from evt_ros.simulation import everyday
 from evt_ros.simulation.clip import Act, mover_for
-from evt_ros.simulation.gestures import PERFORMANCES
+from evt_ros.simulation.gestures import PERFORMANCES, with_both_arms
 
 _FEWEST_CYCLES = {"wave": 1.6, "clockwise": 0.92, "clapping": 1.6}  # Fewer make no gesture: a swipe, or an arc.
 _OTHER_CYCLES = 2.5
@@ -13,6 +13,9 @@ _OTHER_CYCLES = 2.5
 def random_script(seconds: float, rng: Rng) -> list[Act]:
     pattern = rng.one_of(["endless", "begins", "brief", "ends", "change", "none"], [0.24, 0.07, 0.29, 0.03, 0.08, 0.29])
     label, middle = random_label(rng), rng.between(0.35, 0.6) * seconds
+    if rng.happens(0.06):
+        both = Act(NONE, -1, perform=with_both_arms)
+        return [both] if rng.happens(0.6) else [_pause(-1, rng, 1), both._replace(start=rng.between(0.5, 0.9))]
     if pattern == "brief":
         return brief_script(label, seconds, rng)
     if pattern == "change":
