@@ -35,8 +35,8 @@ from evt_ros.training.lessons import Lesson, as_stored, lessons_in
 from evt_ros.training.streaming import exported
 
 _CLIP_SECONDS = 2.9
-_SCENES, _EXCERPTS, _STEPS, _BATCH = 420, 120, 2500, 256  # At an effort of 1.
-_LESSON_WEIGHT, _JITTER = 0.15, 0.5
+_SCENES, _EXCERPTS, _STEPS, _BATCH = 400, 100, 1500, 256  # At an effort of 1.
+_LESSON_WEIGHT, _JITTER, _RESEMBLANCE = 0.2, 1.0, 0.3
 
 
 class TeachingTask:
@@ -82,7 +82,11 @@ class TeachingTask:
             labels += [self.labels.index(label)] * len(features)
         clips = ScenePool(fresh_scenes(lambda own: any_clip(_CLIP_SECONDS, own), rng), 100, 2, rng)
         rehearsed, _ = self._features(random_scene(clips.draw, rng) for _ in range(self._scaled(_SCENES)))
-        shown, spread = torch.cat(taught), _JITTER * rehearsed.std(0)
+        with torch.no_grad():
+            is_none = self._old.read(*rehearsed.chunk(2, 1))[0].argmax(1) == self.labels.index(NONE)
+        # What was no gesture may be the very movement that is taught, and must then not be held against it.
+        is_like = torch.stack([_resembles(rehearsed, own) for own in taught]).any(0)
+        shown, spread, rehearsed = torch.cat(taught), _JITTER * rehearsed.std(0), rehearsed[~(is_none & is_like)]
         while True:
             new, old = (
                 rng.arrays.integers(len(shown), size=_BATCH // 4),
@@ -112,6 +116,14 @@ class TeachingTask:
         history = self._base.recipe | {"taught": [*self._base.recipe.get("taught", []), recipe]}
         model = exported(self._transformer, self._shape, self._settings, self.labels, history)
         return replace(model, lessons=as_stored(self._lessons))
+
+
+def _resembles(features: Tensor, lessons: Tensor) -> Tensor:
+    """Which features lie well on the way from the others to the lessons, along Fisher's discriminant."""
+    centred, towards = features - features.mean(0), lessons.mean(0) - features.mean(0)
+    covariance = centred.T @ centred / len(features)
+    direction = torch.linalg.solve(covariance + covariance.diag().mean() * torch.eye(len(towards)), towards)
+    return centred @ direction > _RESEMBLANCE * (towards @ direction)
 
 
 class _Objective(nn.Module):
