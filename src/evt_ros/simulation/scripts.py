@@ -11,11 +11,14 @@ _OTHER_CYCLES = 2.5
 
 
 def random_script(seconds: float, rng: Rng) -> list[Act]:
-    pattern = rng.one_of(["endless", "begins", "brief", "ends", "change", "none"], [0.24, 0.07, 0.29, 0.03, 0.08, 0.29])
+    pattern = rng.one_of(["endless", "begins", "brief", "ends", "change", "none"], [0.28, 0.06, 0.32, 0.03, 0.07, 0.24])
     label, middle = random_label(rng), rng.between(0.35, 0.6) * seconds
-    if rng.happens(0.06):
+    if rng.happens(0.05):
         both = Act(NONE, -1, perform=with_both_arms)
         return [both] if rng.happens(0.6) else [_pause(-1, rng, 1), both._replace(start=rng.between(0.5, 0.9))]
+    if rng.happens(0.14):
+        unfinished = rng.one_of([label for label in GESTURES if "clockwise" in label or "wave" in label])
+        return brief_script(unfinished, seconds, rng, is_unfinished=True)
     if pattern == "brief":
         return brief_script(label, seconds, rng)
     if pattern == "change":
@@ -34,12 +37,14 @@ def random_label(rng: Rng) -> str:
     return rng.one_of(GESTURES, [2.4 if "clap" in label else 2.1 if "wave" in label else 1 for label in GESTURES])
 
 
-def brief_script(label: str, seconds: float, rng: Rng) -> list[Act]:
-    """The arm is raised, makes the gesture for about a second, and drops."""
+def brief_script(label: str, seconds: float, rng: Rng, is_unfinished: bool = False) -> list[Act]:
+    """The arm is raised, makes the gesture for about a second, and drops. An arc or one swing is no gesture."""
     mover = mover_for(seconds, rng)
     arms, fewest = PERFORMANCES[label](mover), _FEWEST_CYCLES.get(label.rpartition("_")[2], _OTHER_CYCLES)
     lead = rng.between(0.3, 0.65)
     start, lasts = lead + rng.between(0, 0.3), max(fewest * rng.log_between(1, 1.8) * mover.period, 0.6)
+    if is_unfinished:
+        label, lasts = NONE, fewest * rng.between(0.15, 0.55) * mover.period
     after = _pause(0, rng, 0.9)
     return [
         _pause(-1, rng, 0.9),
