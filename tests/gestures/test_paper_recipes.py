@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from evp.recipes import read_recipe
-from evstream.events import Events
+from evstream.events import Events, Size
 from evstream.inference.model_file import ModelFile
 from evt_ros.model import load_model
 from evt_ros.tokens.tokeniser import Tokeniser
-from support import SMALL, clip_of, evp
+from support import SMALL, evp, random_events
 
 pytestmark = pytest.mark.usefixtures("torch")
 SMALL_RUN = [
@@ -26,8 +26,10 @@ SMALL_RUN = [
 
 @cache
 def side(left, seed):
-    """Two classes that a few steps can learn."""
-    return clip_of("left_hand_wave" if left else "right_hand_wave", 0.6, seed % 3).events
+    """Two classes that a few steps can learn: a patch of upright stripes, and one of level ones."""
+    events = random_events(40_000, Size(42, 42), 600_000, seed)
+    x, y = (events.x // 3 * 3, events.y) if left else (events.x, events.y // 3 * 3)
+    return Events.of(events.t, x + 40, y + 40, events.p)
 
 
 def trial(user):

@@ -34,17 +34,26 @@ def lamp(hertz):
     return Events.join([sensor.watch(frame[None].astype(np.float32)) for frame in frames])
 
 
-@pytest.mark.parametrize("hertz", [100, 120])
-def test_flicker_goes_and_the_scene_stays(hertz):
-    scene, flicker = clip_of("left_arm_clockwise").events, lamp(hertz)
+def circling_disc(contrast):
+    """As large and as fast as a hand. `contrast` is in the sensor's thresholds."""
+    x, y = np.meshgrid(np.arange(128), np.arange(128))
+    angles = np.arange(DURATION // 4000) * 0.03
+    discs = ((9 - np.hypot(x - 64 - 30 * np.cos(own), y - 64 - 30 * np.sin(own))).clip(0, 1) for own in angles)
+    frames = np.array([disc * contrast * Pixels().threshold for disc in discs], np.float32)
+    return Sensor(Pixels(refractory_us=100), frames[0], 4000, Rng("disc")).watch(frames[1:])
+
+
+@pytest.mark.parametrize(("hertz", "contrast", "least_kept"), [(100, 10, 0.9), (120, 10, 0.9), (100, 2.5, 0.75)])
+def test_flicker_goes_and_the_scene_stays(hertz, contrast, least_kept):
+    scene, flicker = circling_disc(contrast), lamp(hertz)
     output, conditioner = filtered(interference.mixed(scene, flicker))
     print("flicker kept", kept_share(flicker, output), "scene kept", kept_share(scene, output))
     assert conditioner.flicker.hertz == hertz
-    assert kept_share(flicker, output) < 0.1 and kept_share(scene, output) > 0.9
+    assert kept_share(flicker, output) < 0.1 and kept_share(scene, output) > least_kept
 
 
 def test_hot_pixels_are_found_without_being_named():
-    scene, hot = (clip_of("hand_clapping").events, interference.hot_pixels(SMALL, DURATION, 20, 1000, Rng(1)))
+    scene, hot = (circling_disc(5), interference.hot_pixels(SMALL, DURATION, 20, 1000, Rng(1)))
     output, conditioner = filtered(interference.mixed(scene, hot))
     assert 17 <= conditioner.hot.hot_pixels <= 20
     assert kept_share(hot, output) < 0.1 and kept_share(scene, output) > 0.99
