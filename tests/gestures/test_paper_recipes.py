@@ -26,10 +26,9 @@ SMALL_RUN = [
 
 @cache
 def side(left, seed):
-    """Two classes that a few steps can learn: a patch of upright stripes, and one of level ones."""
+    """Two classes that a few steps can learn: a square of events that all darken, and one of events that brighten."""
     events = random_events(40_000, Size(42, 42), 600_000, seed)
-    x, y = (events.x // 3 * 3, events.y) if left else (events.x, events.y // 3 * 3)
-    return Events.of(events.t, x + 40, y + 40, events.p)
+    return Events.of(events.t, events.x + 40, events.y + 40, np.full(len(events), left))
 
 
 def trial(user):
@@ -44,7 +43,7 @@ def write_dvs128(root):
     for split, users in (("train", (1, 2, 10)), ("test", (24, 25))):
         (folder / f"trials_to_{split}.txt").write_text("".join(f"user{user:02}_led.aedat\n" for user in users))
         for user in users:
-            events, _ = trial(user)
+            events = Events.join([trial(user)[0], random_events(20_000, Size(42, 42), 300_000, start=2_000_000)])
             records = np.stack(
                 [events.x.astype("<u4") << 17 | events.y.astype("<u4") << 2 | events.p << 1 | 1, events.t], 1
             ).astype("<u4")
@@ -54,7 +53,7 @@ def write_dvs128(root):
             (folder / f"user{user:02}_led.aedat").write_bytes(header + records.tobytes())
             (folder / f"user{user:02}_led_labels.csv").write_text(
                 "class,startTime_usec,endTime_usec\n3,1000000,1600000\n2,0,600000\n"
-                + ("11,1500000,1600000\n" if user == 1 else "")
+                + ("11,2000000,2300000\n" if user == 1 else "")
             )
 
 
