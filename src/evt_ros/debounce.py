@@ -11,9 +11,9 @@ from evt_ros.labels import NONE, with_other_arm
 from evt_ros.tokens.upright_view import Box
 
 _RELEASE_US = 330_000
-_HOLD_SCORE, _ONSET_SCORE, _SURE_SCORE = 0.25, 0.5, 0.98
+_HOLD_SCORE, _ONSET_SCORE, _SURE_SCORE = 0.25, 0.5, 0.975
 _EVIDENCE_US = 1_000_000
-_ARM_SHARE = ((200_000, 1_500_000), (0.9, 0.6))  # The longer a movement lasts, the less of a lead its arm needs.
+_ARM_US, _LAST_ARM_SHARE = (200_000, 1_500_000), 0.6  # The longer a movement lasts, the less of a lead its arm needs.
 _OTHER_ARM_SCORE, _OTHER_ARM_US = 0.9, 500_000
 
 
@@ -22,6 +22,7 @@ class StartRule(NamedTuple):
 
     confirm_us: int
     sure_confirm_us: int
+    first_arm_share: float = 0.9  # Of the evidence, that one arm needs at first.
 
     def share(self, score: float, threshold: float, length: int) -> float:
         """How much of the way to a start one window takes."""
@@ -94,7 +95,7 @@ class Debouncer:
         """`none` while the arm is unclear."""
         pair = np.unique([leader, self._twins[leader]])
         best = pair[self._evidence[pair].argmax()]
-        needed = np.interp(self._sure_us, *_ARM_SHARE)
+        needed = np.interp(self._sure_us, _ARM_US, (self._rule.first_arm_share, _LAST_ARM_SHARE))
         return self._labels[best] if self._evidence[best] >= needed * self._evidence[pair].sum() else NONE
 
     def end(self, t: int) -> list[Gesture]:

@@ -19,7 +19,7 @@ from evt_ros.tokens.region_cropper import CONTEXT_SIZE, CameraTurn, CropSettings
 
 
 class RegionModel(GestureModel):
-    start_rule, sets_background_aside = StartRule(confirm_us=360_000, sure_confirm_us=144_000), True
+    start_rule, sets_background_aside = StartRule(432_000, 144_000, first_arm_share=0.8), True
 
     def __init__(self, file: ModelFile, device: str = "cpu") -> None:
         super().__init__(file)

@@ -41,6 +41,7 @@ class Recipe:
     uses_per_clip: int = 2
     pooled_tracks: int = 2000
     uses_per_track: int = 2
+    none_offset: float = 1.0  # Taken off the logit of `none` at the end, since training is rich in near misses.
     validation_clips: int = 200
 
 
@@ -72,6 +73,8 @@ class StreamingTask:
                     yield track
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
+        with torch.no_grad():
+            self._transformer.class_output.bias[LABELS.index(NONE)] -= self._recipe.none_offset
         model = exported(self._transformer, self._recipe.network, self._recipe.preprocessing, list(LABELS), recipe)
         validation = clip_accuracy(model, "validation", self._recipe.validation_clips)
         return replace(model, metrics=model.metrics | {"simulated_validation": validation})
