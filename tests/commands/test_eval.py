@@ -17,7 +17,11 @@ def evaluated(capsys, out, *arguments):
 
 @pytest.fixture
 def classes(tmp_path):
-    for folder, label in (("Arm Roll", "arm_roll"), ("air_drums", "air_drums"), ("hand_clapping", "air_drums")):
+    for folder, label in (
+        ("Arm Roll", "arm_roll"),
+        ("left_arm_clockwise", "left_arm_clockwise"),
+        ("hand_clapping", "left_arm_clockwise"),
+    ):
         saved(tmp_path / "data" / folder / "a.npz", clip_of(label).events)
     (tmp_path / "data/notes.txt").write_text("Recorded on Tuesday\n")
     return tmp_path / "data"
@@ -42,7 +46,7 @@ def test_a_stream_with_known_answers():
 def test_a_folder_per_class_gives_the_same_with_two_jobs(classes, tmp_path, capsys):
     status, metrics, page = evaluated(capsys, tmp_path / "one", classes)
     assert status == 0 and metrics["gestures"]["clip_accuracy"] == {"value": 66.7, "count": 2, "of": 3}
-    assert metrics["gestures"]["confusion"]["hand_clapping"] == {"air_drums": 1}
+    assert metrics["gestures"]["confusion"]["hand_clapping"] == {"left_arm_clockwise": 1}
     assert (
         "<h1" in page
         and "2 of 3 gesture labels right" in page
@@ -54,7 +58,10 @@ def test_a_folder_per_class_gives_the_same_with_two_jobs(classes, tmp_path, caps
 
 
 def test_a_baseline_and_requirements_make_a_gate(classes, tmp_path, capsys):
-    assert evaluated(capsys, tmp_path / "before", classes / "air_drums", "--require", "gestures.recall>=100")[0] == 0
+    assert (
+        evaluated(capsys, tmp_path / "before", classes / "left_arm_clockwise", "--require", "gestures.recall>=100")[0]
+        == 0
+    )
     status, metrics, page = evaluated(
         capsys,
         tmp_path / "now",

@@ -121,13 +121,13 @@ def test_a_turning_camera_reports_no_gesture(gesture_model, rate, offset, report
 
 
 def test_two_people_are_both_reported_with_their_direction(gesture_model):
-    left, right = clip_of("hand_clapping").events, clip_of("air_drums").events
+    left, right = clip_of("hand_clapping").events, clip_of("arm_roll").events
     size, events = Size(288, 128), interference.mixed(left, replace(right, x=right.x + 160))
     recogniser = Recogniser(gesture_model, size)
     recogniser.take(pinhole(size, 200))
     results = recogniser.take(events)
     people = sorted(results[-1].people, key=lambda person: person.box)
-    assert [person.label for person in people] == ["hand_clapping", "air_drums"]
+    assert [person.label for person in people] == ["hand_clapping", "arm_roll"]
     assert [np.arctan2(*person.direction[::2]) for person in people] == pytest.approx([-0.38, 0.38], abs=0.08)
     assert {(own.person, own.label) for result in results for own in result.changes} == {
         (person.id, person.label) for person in people
@@ -135,7 +135,7 @@ def test_two_people_are_both_reported_with_their_direction(gesture_model):
     assert results[-1].label == max((own for result in results for own in result.changes), key=lambda own: own.id).label
     detections = people_message(people, gesture_model.labels, size, 0, "optical")["detections"]
     message = as_message({"detections": detections}, GESTURE_PEOPLE.type).detections[1]
-    assert (message.id, message.results[0].hypothesis.class_id) == (str(people[1].id), "air_drums")
+    assert (message.id, message.results[0].hypothesis.class_id) == (str(people[1].id), "arm_roll")
     assert 200 < message.bbox.center.position.x < 250 and message.results[0].pose.pose.position.x > 0.25
 
 

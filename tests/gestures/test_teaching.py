@@ -27,7 +27,7 @@ def test_teaching_adds_a_gesture_and_keeps_the_old_ones(tmp_path, capsys):
     assert result.status == 0 and "4.npz, which was left out" in result.out and "It worked" in result.out
     file, model = ModelFile.load(tmp_path / "m.evmodel"), load_model(str(tmp_path / "m.evmodel"))
     assert len(file.lessons) == 4 and list(file.metrics["right_before_after_of"]) == file.labels[:-1]
-    for label in ("hand_clapping", "left_arm_clockwise", "air_drums"):
+    for label in ("hand_clapping", "left_arm_clockwise", "arm_roll"):
         assert [gesture.label for gesture in started_gestures(model, [clip_of(label).events], SMALL)] == [label]
 
 

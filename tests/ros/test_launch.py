@@ -96,7 +96,7 @@ def test_two_cameras_in_two_namespaces_and_the_replay_services(ros, launch, tmp_
     from std_srvs.srv import Trigger
 
     received = {}
-    for namespace, label in (("left", "arm_roll"), ("right", "air_drums")):
+    for namespace, label in (("left", "arm_roll"), ("right", "left_arm_clockwise")):
         received[label] = collect(ros, GESTURE_EVENTS, f"/{namespace}")
         launch(
             "gesture.launch.xml", source=saved(tmp_path / f"{label}.npz", clip_of(label).events), namespace=namespace

@@ -36,7 +36,7 @@ from evt_ros.training.streaming import exported
 
 _CLIP_SECONDS = 2.9
 _SCENES, _EXCERPTS, _STEPS, _BATCH = 400, 100, 1500, 256  # At an effort of 1.
-_LESSON_WEIGHT, _JITTER, _RESEMBLANCE = 0.2, 1.0, 0.3
+_LESSON_WEIGHT, _JITTER, _RESEMBLANCE = 0.1, 1.0, 0.3
 
 
 class TeachingTask:
@@ -84,14 +84,15 @@ class TeachingTask:
         rehearsed, _ = self._features(random_scene(clips.draw, rng) for _ in range(self._scaled(_SCENES)))
         with torch.no_grad():
             is_none = self._old.read(*rehearsed.chunk(2, 1))[0].argmax(1) == self.labels.index(NONE)
+        similarity = torch.stack([_resemblance(rehearsed, own) for own in taught]).amax(0)
         # What was no gesture may be the very movement that is taught, and must then not be held against it.
-        is_like = torch.stack([_resembles(rehearsed, own) for own in taught]).any(0)
-        shown, spread, rehearsed = torch.cat(taught), _JITTER * rehearsed.std(0), rehearsed[~(is_none & is_like)]
+        kept = np.flatnonzero(~is_none | (similarity < _RESEMBLANCE))
+        # The old gestures that are most like it are the ones at risk.
+        at_risk = similarity.masked_fill(is_none, -torch.inf).argsort(descending=True)[: len(kept) // 10 + 1].numpy()
+        shown, spread = torch.cat(taught), _JITTER * rehearsed.std(0)
         while True:
-            new, old = (
-                rng.arrays.integers(len(shown), size=_BATCH // 4),
-                rng.arrays.integers(len(rehearsed), size=_BATCH),
-            )
+            new = rng.arrays.integers(len(shown), size=_BATCH // 4)
+            old = np.concatenate([rng.arrays.choice(own, _BATCH // 2) for own in (kept, at_risk)])
             features = torch.cat([shown[new], rehearsed[old]])
             features += spread * torch.from_numpy(rng.arrays.standard_normal(features.shape, np.float32))
             with torch.no_grad():
@@ -118,12 +119,12 @@ class TeachingTask:
         return replace(model, lessons=as_stored(self._lessons))
 
 
-def _resembles(features: Tensor, lessons: Tensor) -> Tensor:
-    """Which features lie well on the way from the others to the lessons, along Fisher's discriminant."""
+def _resemblance(features: Tensor, lessons: Tensor) -> Tensor:
+    """How far each lies on the way from their mean, at 0, to the lessons', at 1, along Fisher's discriminant."""
     centred, towards = features - features.mean(0), lessons.mean(0) - features.mean(0)
     covariance = centred.T @ centred / len(features)
     direction = torch.linalg.solve(covariance + covariance.diag().mean() * torch.eye(len(towards)), towards)
-    return centred @ direction > _RESEMBLANCE * (towards @ direction)
+    return centred @ direction / (towards @ direction)
 
 
 class _Objective(nn.Module):
