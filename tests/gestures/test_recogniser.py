@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from evstream.events import Events, Size
 from evstream.geometry.lens import pinhole
 from evstream.health import Health
 from evstream.inference.model_file import ModelFile
-from evstream.recordings import find_recordings
+from evstream.recordings import find_recordings, open_recording
 from evstream.samples import Device, Imu, Mounting
 from evstream.simulation import interference
 from evstream.simulation.rng import Rng
@@ -184,3 +185,9 @@ def test_training_the_gpu_path_and_onnx_compute_the_same(torch, gesture_model):
         scores, memory, *_ = gesture_model.step(*inputs)
         np.testing.assert_allclose(scores, in_torch(*inputs)[0], atol=1e-4)
         np.testing.assert_allclose(memory[0], state, atol=1e-3)
+
+
+def test_the_room_before_a_hand_held_camera_makes_no_gesture(gesture_model, demo):
+    recording = open_recording(demo)
+    pan = takewhile(lambda own: not isinstance(own, Events) or own.t[0] < 4_000_000, recording.read())
+    assert started_gestures(gesture_model, pan, recording.size) == []

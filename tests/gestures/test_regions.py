@@ -98,9 +98,3 @@ def test_any_sensor_and_any_events_give_finite_crops(seed):
     found = windows(patch, random_events(3000, size, 500_000, seed), size=size, turn=turning.warp if seed % 2 else None)
     assert len(found) == 6
     assert all(np.isfinite([*crop.pixels.flat, *crop.context, *crop.box]).all() for own in found for crop in own.crops)
-
-
-def test_the_scenery_of_a_swaying_camera_is_no_region():
-    posts = [blob(lambda t, x=x: (x + 12 * np.sin(9 * t), 64), 3, 126, 60_000, x) for x in range(14, 310, 18)]
-    rails = [blob(lambda t, y=y: (160, y + 9 * np.sin(7 * t)), 318, 3, 150_000, y) for y in range(14, 120, 20)]
-    assert not any(window.crops for window in windows(*posts, *rails)[8:])

@@ -1,3 +1,5 @@
+from copy import copy
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from evt_ros.recogniser import started_gestures
 from evt_ros.simulation.clip import Act
 from evt_ros.simulation.gestures import wave
 from evt_ros.simulation.people import random_clip
+from evt_ros.training import regression_check
 from evt_ros.training.lessons import Lesson
 from support import SMALL, assert_one_line_error, clip_of, evp, saved, shared
 
@@ -31,12 +34,22 @@ def test_teaching_adds_a_gesture_and_keeps_the_old_ones(tmp_path, capsys):
         assert [gesture.label for gesture in started_gestures(model, [clip_of(label).events], SMALL)] == [label]
 
 
-def test_a_gesture_that_takes_over_an_old_one_gives_no_model(tmp_path, capsys):
-    paths = [saved(tmp_path / f"{seed}.npz", clip_of("hand_clapping", seed=seed).events) for seed in range(4)]
+def test_a_gesture_that_is_not_learned_gives_no_model(tmp_path, capsys):
+    takes = [*(clip_of("hand_clapping", seed=seed) for seed in range(3)), clip_of("left_arm_clockwise")]
+    paths = [saved(tmp_path / f"{index}.npz", take.events) for index, take in enumerate(takes)]
     assert_one_line_error(evp(capsys, "teach", "applause", *paths[:2], paths[0], "--out", tmp_path / "m"), "3 to")
-    result = evp(capsys, "teach", "applause", *paths, "--minutes=0.1", "--out", tmp_path / "m")
+    result = evp(capsys, "teach", "applause", *paths, "--minutes=0.02", "--out", tmp_path / "m")
     assert result.status == 1 and "resembles hand_clapping" in result.err and "no model was written" in result.err
     assert sorted(tmp_path.iterdir()) == paths
+
+
+def test_the_check_names_the_old_gesture_that_was_taken_over(gesture_model, monkeypatch):
+    monkeypatch.setattr(regression_check, "_CLIPS", 2)
+    monkeypatch.setattr(regression_check, "_NON_GESTURE_CLIPS", 2)
+    taken_over = copy(gesture_model)
+    taken_over.labels = ["applause" if label == "hand_clapping" else label for label in gesture_model.labels]
+    comparisons = list(regression_check.compared(gesture_model, taken_over, []))
+    assert len(comparisons) == 11 and [own.label for own in comparisons if own.has_suffered] == ["hand_clapping"]
 
 
 def test_what_is_learned_does_not_depend_on_the_clock(monkeypatch):
