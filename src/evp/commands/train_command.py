@@ -87,7 +87,7 @@ def main(options: argparse.Namespace) -> None:
     described = {"task": kind} | asdict(recipe) | sources
     checkpoint = options.out.with_name(options.out.name + ".checkpoint")
     trainer = Trainer(task, device, checkpoint, described)
-    trainer.run(options.minutes, share_cores(device, options.workers))
+    trainer.run(options.minutes, share_cores(device, options.workers, are_workers_busy=kind != LAYOUT))
     if not is_distributed or torch.distributed.get_rank() == 0:
         model = task.model_file(described | {"trained_steps": trainer.step, "skipped_steps": trainer.skipped})
         # The held-out windows are pre-processed as the recipe says, which the first model must expect too.

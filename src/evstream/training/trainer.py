@@ -21,12 +21,12 @@ from evstream.training.task import Batch, Batches, Task
 _SAVE_SECONDS = 60
 
 
-def share_cores(device: str, workers: int | None = None) -> int:
-    """How many workers make examples. The steps get this process's other cores: half, or with a GPU one."""
+def share_cores(device: str, workers: int | None = None, are_workers_busy: bool = True) -> int:
+    """How many workers make examples. The steps get the other cores, or all of them where workers mostly wait."""
     cores = max(len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
     if workers is None:
         workers = cores // 2 if device == "cpu" else cores - 1
-    torch.set_num_threads(max(cores - workers, 1))
+    torch.set_num_threads(max(cores - workers, 1) if are_workers_busy or device != "cpu" else cores)
     return workers
 
 
