@@ -7,6 +7,7 @@ import numpy as np
 
 from evlayout_ros.detection.detector import Detector
 from evlayout_ros.detection.windowing import Windows
+from evlayout_ros.floor_plan import FloorPlan
 from evlayout_ros.mapping.placement import Placement, place
 from evlayout_ros.parameters import LayoutParameters
 from evlayout_ros.tracking.alignment import similarity
@@ -34,6 +35,9 @@ class Estimate:
     placement: Placement | None
     degraded: bool
     is_for_frame: bool = False
+    plan: FloorPlan | None = None  # The same object for as long as it does not change.
+    pose: np.ndarray | None = None  # 4x4, from the optical frame to the plan's.
+    plan_frame: str = ""  # The TF frame that the plan is in, or none where it starts below the camera.
 
 
 class LayoutEstimator(Algorithm[Estimate]):
