@@ -40,16 +40,11 @@ class View:
     @classmethod
     def of(cls, room: Room, camera: PinholeCamera) -> View:
         picture, furniture = render(room, camera)
-        parts = _unhidden_parts(room.lines - camera.position, room.plan - camera.position[:2])
-        owners, spans = parts[:, 0].astype(int), parts[:, 1:]
         return cls(
             camera,
             cv2.GaussianBlur(picture, (3, 3), 0.7),
             furniture[::_MASK_STEP, ::_MASK_STEP].copy(),
-            points_along(room.lines[owners] - camera.position, spans),
-            room.line_kinds[owners],
-            spans != (0, 1),
-            8 * owners + np.arange(len(owners)) - np.searchsorted(owners, owners) + 1,
+            *lines_seen_from(room, camera.position),
         )
 
     def labels(self, camera: PinholeCamera) -> Tracked:
@@ -81,6 +76,14 @@ class View:
         cells = (own[..., :2] / own[..., 2:] / _MASK_STEP).astype(int)
         columns, rows = np.moveaxis(cells.clip(0, np.array(self.furniture.shape[::-1]) - 1), 2, 0)
         return 1 - self.furniture[rows, columns].mean(1)
+
+
+def lines_seen_from(room: Room, position: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The parts of lines that no wall hides, relative to `position`, with their kinds, cut ends and ids."""
+    parts = _unhidden_parts(room.lines - position, room.plan - position[:2])
+    owners, spans = parts[:, 0].astype(int), parts[:, 1:]
+    ids = 8 * owners + np.arange(len(owners)) - np.searchsorted(owners, owners) + 1
+    return points_along(room.lines[owners] - position, spans), room.line_kinds[owners], spans != (0, 1), ids
 
 
 def random_camera(room: Room, rng: Rng, size: Size, field_of_view: float) -> PinholeCamera:
