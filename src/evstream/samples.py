@@ -30,6 +30,7 @@ class Imu:
     angular_velocity: tuple[float, ...]
     acceleration: tuple[float, ...]
     orientation: tuple[float, ...] | None = None  # x, y, z, w, in east-north-up.
+    bias: tuple[float, ...] = (0.0, 0.0, 0.0)  # What has been taken off the angular velocity already.
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,14 @@ class Mounting:
 
 
 @dataclass(frozen=True)
+class Pose:
+    """Where TF puts the event camera: 4x4, from its optical frame to the fixed frame."""
+
+    t: int
+    pose: np.ndarray
+
+
+@dataclass(frozen=True)
 class Annotation:
     """A task's message in a bag: ground truth, or what a node once published."""
 
@@ -100,7 +109,7 @@ class Annotation:
         return self.topic.name.startswith("truth/")
 
 
-Sample = Events | Trigger | Imu | Illuminance | Frame | Calibration | Mounting | Annotation
+Sample = Events | Trigger | Imu | Illuminance | Frame | Calibration | Mounting | Pose | Annotation
 OTHER_SAMPLES = {
     Trigger: "triggers",
     Imu: "IMU samples",

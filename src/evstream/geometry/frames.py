@@ -22,6 +22,11 @@ def turn(x: float, y: float, z: float) -> np.ndarray:
     return cv2.Rodrigues(np.array([x, y, z], float))[0]
 
 
+def turn_vector(rotation: np.ndarray) -> np.ndarray:
+    """The rotation vector of a 3x3 matrix."""
+    return cv2.Rodrigues(np.ascontiguousarray(rotation))[0].ravel()
+
+
 def pose_of(values: Sequence[float]) -> np.ndarray:
     """From x, y, z, roll, pitch and yaw, as in a URDF."""
     pose = np.eye(4)
@@ -32,7 +37,7 @@ def pose_of(values: Sequence[float]) -> np.ndarray:
 
 def quaternion(rotation: np.ndarray) -> list[float]:
     """x, y, z, w."""
-    vector = cv2.Rodrigues(np.ascontiguousarray(rotation))[0].ravel()
+    vector = turn_vector(rotation)
     angle = np.linalg.norm(vector)
     return [*(vector * 0.5 * np.sinc(angle / (2 * np.pi))).tolist(), float(np.cos(angle / 2))]
 

@@ -85,7 +85,8 @@ class GyroBias:
             self._rates.append(imu.angular_velocity)
         if not self.blocks:
             return imu
-        return replace(imu, angular_velocity=tuple(a - b for a, b in zip(imu.angular_velocity, self.bias, strict=True)))
+        rate = tuple(a - b for a, b in zip(imu.angular_velocity, self.bias, strict=True))
+        return replace(imu, angular_velocity=rate, bias=self.bias)
 
     def _close(self, following: int) -> None:
         self._still = self._still or _StillBlocks(self._size)

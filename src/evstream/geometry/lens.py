@@ -86,7 +86,7 @@ class Lens:
         # The planes through the camera that bound its view, with normals pointing inwards.
         self.borders = np.array([(1, 0, -left[0]), (0, 1, -top[1]), (-1, 0, right[0]), (0, -1, bottom[1])])
         self.field_of_view = math.atan(right[0]) - math.atan(left[0])
-        self._sources: dict[int, np.ndarray] = {}
+        self._sources: dict[tuple[int, ...], np.ndarray] = {}
 
     @cached_property
     def straight(self) -> Lens:
@@ -99,13 +99,14 @@ class Lens:
         return Lens(Calibration(0, Device.EVENT_CAMERA, self.size, matrix))
 
     def straightened(self, planes: np.ndarray) -> np.ndarray:
-        """Square planes that each span the picture, as `straight` would see them."""
+        """Planes that each span the picture, as `straight` would see them."""
         if self.straight is self:
             return planes
-        if (side := planes.shape[-1]) not in self._sources:
-            scale, centres = np.array(self.size) / side, np.stack(np.meshgrid(*[np.arange(side) + 0.5] * 2), 2)
-            self._sources[side] = (self.pixels(self.straight.rays(centres * scale)) / scale - 0.5).astype(np.float32)
-        sources = self._sources[side]
+        if (sides := planes.shape[:0:-1]) not in self._sources:
+            scale = np.divide(self.size, sides)
+            centres = np.stack(np.meshgrid(*(np.arange(side) + 0.5 for side in sides)), 2)
+            self._sources[sides] = (self.pixels(self.straight.rays(centres * scale)) / scale - 0.5).astype(np.float32)
+        sources = self._sources[sides]
         return np.stack([cv2.remap(plane, sources[..., 0], sources[..., 1], cv2.INTER_LINEAR) for plane in planes])
 
     @classmethod

@@ -83,13 +83,18 @@ class Gyro:
     """Integrates the camera's rotation, and follows which way is up. It uses no compass."""
 
     def __init__(self, mounting: np.ndarray) -> None:
+        self.bias = np.zeros(3)  # rad/s on the optical axes, taken off the samples that follow.
         self._to_optical = mounting[:3, :3]
         self._steps: deque[_Step] = deque(maxlen=_HISTORY)
         self._up, self._count = np.zeros(3), 0
 
+    def restarts_at(self, t: int) -> bool:
+        """Whether a sample at `t` is too far from the last to go on from it."""
+        return bool(self._steps) and abs(t - self._steps[-1].t) > _STALE_US
+
     def add(self, imu: Imu) -> None:
-        rate, attitude, seconds = self._to_optical @ imu.angular_velocity, _UNTURNED, 0.0
-        if self._steps and abs(imu.t - self._steps[-1].t) > _STALE_US:
+        rate, attitude, seconds = self._to_optical @ imu.angular_velocity - self.bias, _UNTURNED, 0.0
+        if self.restarts_at(imu.t):
             self._steps.clear()
             self._count = 0
         if self._steps:
@@ -103,7 +108,8 @@ class Gyro:
             1 / self._count, seconds / _GRAVITY_SECONDS
         )
 
-    def _attitude(self, t: int) -> np.ndarray | None:
+    def attitude(self, t: int) -> np.ndarray | None:
+        """From the optical frame at `t` to where it was at the first sample. None far from any sample."""
         steps = self._steps
         if not steps or not steps[0].t - _STALE_US // 6 <= t <= steps[-1].t + _STALE_US // 3:
             return None
@@ -112,9 +118,9 @@ class Gyro:
 
     def rotation(self, start: int, end: int) -> np.ndarray | None:
         """Takes a direction as seen at `start` to how it is seen at `end`."""
-        before, after = self._attitude(start), self._attitude(end)
+        before, after = self.attitude(start), self.attitude(end)
         return None if before is None or after is None else after.T @ before
 
     def down(self, t: int) -> np.ndarray | None:
-        attitude, strength = self._attitude(t), np.linalg.norm(self._up)
+        attitude, strength = self.attitude(t), np.linalg.norm(self._up)
         return None if attitude is None or not 7 < strength < 13 else -attitude.T @ self._up / strength
