@@ -27,7 +27,8 @@ class BridgeNode(ManagedNode[BridgeParameters]):
         self._source = open_source(settings)
         compile_packetiser()
         has_clock = settings.publish_clock and not self._source.is_live
-        optional = {topics.TF_STATIC: settings.publish_tf, topics.CLOCK: has_clock}
+        has_poses = settings.publish_tf and not self._source.is_live
+        optional = {topics.TF_STATIC: settings.publish_tf, topics.TF: has_poses, topics.CLOCK: has_clock}
         depths = QUEUE_DEPTHS | {topic: 10 for topic, wanted in optional.items() if wanted}
         self._outputs: dict[Topic, Publisher] = {topic: self.advertise(topic, depth) for topic, depth in depths.items()}
 

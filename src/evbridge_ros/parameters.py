@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from evnode.parameters import LensParameters, Parameters, mountings_in, parameter
 from evstream.errors import InputError
 from evstream.events import Size
+from evstream.geometry.frames import ODOM
 from evstream.geometry.overrides import Overrides
 from evstream.messages.common import Topic
 from evstream.messages.sensors import DEFAULT_PACKET_BYTES
@@ -28,6 +29,9 @@ class BridgeParameters(LensParameters):
     publish_clock: bool = parameter(False, "Publish a recording's time on /clock.")
     max_packet_bytes: int = parameter(DEFAULT_PACKET_BYTES, "The most event data in one packet.", (1000, 16_000_000))
     publish_tf: bool = parameter(True, "Publish the static transforms below event_camera_link.")
+    fixed_frame: str = parameter(
+        ODOM, "With publish_tf, replay a bag's poses of the camera in this frame; empty for none."
+    )
     frame_prefix: str = parameter("", "Put before every frame's name.")
     imu_pose: str = parameter("", "'x y z roll pitch yaw' of imu_link in event_camera_link.")
     rgb_pose: str = parameter("", "The same for camera_optical_frame.")

@@ -30,7 +30,7 @@ class RecorderNode(ManagedNode[RecorderParameters]):
 
     def start(self) -> None:
         # The bridge starts once the events have their listeners, so those are subscribed to last.
-        for topic in (*self._results, topics.TF_STATIC, topics.DIAGNOSTICS, *reversed(QUEUE_DEPTHS)):
+        for topic in (*self._results, topics.TF_STATIC, topics.TF, topics.DIAGNOSTICS, *reversed(QUEUE_DEPTHS)):
             self._record(topic)
         self.every(_FLUSH_SECONDS, partial(self._guarded, self._bag.flush))
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from evstream.conditioning.mode import DARK_LUX, FilterSettings
 from evstream.errors import InputError
 from evstream.events import Size
-from evstream.geometry.frames import OPTICAL_TO_LINK, pose_of
+from evstream.geometry.frames import ODOM, OPTICAL_TO_LINK, pose_of
 from evstream.geometry.lens import pinhole, read_calibration
 from evstream.resources import user_path
 from evstream.samples import Calibration, Device, Mounting
@@ -137,3 +137,14 @@ class PerceptionParameters(LensParameters):
     def filters(self) -> FilterSettings:
         always = self.always_denoise or self.denoise_below_lux == _MOST_LUX
         return FilterSettings(self.remove_hot_pixels, self.remove_flicker, self.denoise_below_lux, always)
+
+
+@dataclass(frozen=True)
+class FixedFrameParameters(PerceptionParameters):
+    """A node with these follows /tf, and its algorithm is given the camera's `Pose`."""
+
+    fixed_frame: str = parameter(ODOM, "The frame in which /tf gives the camera's pose; empty to leave /tf unread.")
+
+
+def fixed_frame_of(settings: PerceptionParameters) -> str:
+    return settings.fixed_frame if isinstance(settings, FixedFrameParameters) else ""

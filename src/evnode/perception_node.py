@@ -1,4 +1,4 @@
-"""Feeds an algorithm from the event camera's topics and /tf_static."""
+"""Feeds an algorithm from the event camera's topics and TF."""
 
 import time
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from cv_bridge import CvBridge
 from evnode.input_statistics import InputStatistics
 from evnode.links import Publisher, Subscription
 from evnode.managed_node import ManagedNode
-from evnode.parameters import PerceptionParameters
+from evnode.parameters import PerceptionParameters, fixed_frame_of
 from evnode.scheduling import TICK_SECONDS, SilenceWatch, SleepSchedule
 from evstream.algorithm import Algorithm
 from evstream.codecs.legacy import LEGACY_TYPES
@@ -42,6 +42,7 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
     """Subclasses fill in `make_algorithm` and `publish`. The algorithm exists once a packet has come.
 
     It is fed events, IMU and illuminance samples, the event camera's calibration, and the IMU's mounting.
+    With a `fixed_frame` among its parameters, it is also fed the camera's poses.
     """
 
     algorithm: A | None = None
@@ -68,6 +69,8 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
         self.is_behind, self._extrinsics = False, Extrinsics()
         self._calibration: Calibration | None = None
         self.listen_to(topics.TF_STATIC, self._extrinsics.add_transforms, 100)
+        if fixed_frame_of(self.settings):
+            self.listen_to(topics.TF, self._on_tf, 100)
         self.listen_to(topics.EVENT_CAMERA_INFO, self._on_camera_info, 1)
         self._imu = self.listen_to(topics.IMU, self._on_imu, 200)
         self._lux = self.listen_to(topics.ILLUMINANCE, self._on_illuminance, 5)
@@ -136,6 +139,10 @@ class PerceptionNode(ManagedNode[P], Generic[P, A]):
     def _on_camera_info(self, message: Any) -> None:
         self._calibration = calibration_from(message, 0, Device.EVENT_CAMERA)
         self.feed(self._calibration)
+
+    def _on_tf(self, message: Any) -> None:
+        if (clock := self.stream.clock).is_set:
+            self.feed(*self._extrinsics.new_poses(message, self.frame, fixed_frame_of(self.settings), clock.to_sensor))
 
     def _on_imu(self, message: Any) -> None:
         if not is_plausible(imu := imu_from(message, self.sensor_time(message, self._imu))):

@@ -90,9 +90,10 @@ class Mounting:
 
 @dataclass(frozen=True)
 class Pose:
-    """Where TF puts the event camera: 4x4, from its optical frame to the fixed frame."""
+    """Where TF puts the event camera: 4x4, from its optical frame to the fixed `frame`."""
 
     t: int
+    frame: str
     pose: np.ndarray
 
 
@@ -115,6 +116,7 @@ OTHER_SAMPLES = {
     Imu: "IMU samples",
     Illuminance: "illuminance samples",
     Frame: "frames",
+    Pose: "poses",
     Annotation: "labels or results",
 }
 

@@ -204,6 +204,7 @@ class RecordingSource(Source):
             time_unit=settings.time_unit,
             size=settings.sensor_size(),
         )
+        self.recording.fixed_frame = settings.fixed_frame
 
     def check(self) -> None:
         self.recording.first_time()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import cv2
 
+from evnode.parameters import fixed_frame_of
 from evnode.task import PerceptionTask
 from evp.launching.parameter_files import Settings, resolved
 from evp.tasks import TASKS, cached_model
@@ -40,6 +41,7 @@ class OfflineRun:
             self.algorithms[task] = task.algorithm(model_of(task, settings), recording.size, settings.of(task))
             own = settings.of(task)
             self.algorithms[task].set_up(own.calibration_for(recording.size), own.mountings())
+        recording.fixed_frame = max((fixed_frame_of(settings.of(task)) for task in self.algorithms), default="")
         self.seconds_in = {task.name: 0.0 for task in self.algorithms}
         self._first: int | None = None
 

@@ -9,9 +9,9 @@ from evstream.events import Size
 from evstream.geometry import frames
 from evstream.messages import topics
 from evstream.messages.common import Fields, Topic, header, xyz
-from evstream.samples import Calibration, Device, Frame, Illuminance, Imu, Mounting
+from evstream.samples import Calibration, Device, Frame, Illuminance, Imu, Mounting, Pose
 
-Reading = Piece | Imu | Illuminance | Frame | Calibration | Mounting
+Reading = Piece | Imu | Illuminance | Frame | Calibration | Mounting | Pose
 DEFAULT_PACKET_BYTES = 256_000
 _FRAMES = {Device.EVENT_CAMERA: frames.OPTICAL, Device.RGB_CAMERA: frames.RGB, Device.IMU: frames.IMU}
 
@@ -51,18 +51,18 @@ class SensorMessages:
             case Mounting(device=device, pose=pose):
                 self._poses[_FRAMES[device]] = frames.OPTICAL_TO_LINK @ pose
                 return self.transforms(stamp)
+            case Pose(frame=frame, pose=pose):
+                link = self._transform(frames.LINK, pose @ frames.OPTICAL_TO_LINK.T)
+                return topics.TF, {"transforms": [{"header": header(stamp, frame)} | link]}
 
     def transforms(self, stamp: int) -> tuple[Topic, Fields]:
         """All that are known: a latched topic keeps only its last message."""
-        transforms = [
-            self._header(stamp, frames.LINK)
-            | {
-                "child_frame_id": self._prefix + child,
-                "transform": {"translation": xyz(pose[:3, 3]), "rotation": xyz(frames.quaternion(pose[:3, :3]))},
-            }
-            for child, pose in self._poses.items()
-        ]
-        return topics.TF_STATIC, {"transforms": transforms}
+        parent = self._header(stamp, frames.LINK)
+        return topics.TF_STATIC, {"transforms": [parent | self._transform(*own) for own in self._poses.items()]}
+
+    def _transform(self, child: str, pose: np.ndarray) -> Fields:
+        transform = {"translation": xyz(pose[:3, 3]), "rotation": xyz(frames.quaternion(pose[:3, :3]))}
+        return {"child_frame_id": self._prefix + child, "transform": transform}
 
     def _header(self, stamp: int, frame: str) -> Fields:
         return {"header": header(stamp, self._prefix + frame)}

@@ -9,6 +9,7 @@ EVENT_CAMERA_INFO = Topic("event_camera/camera_info", "sensor_msgs/msg/CameraInf
 RGB_IMAGE = Topic("camera/image_raw", "sensor_msgs/msg/Image")
 COMPRESSED_RGB_IMAGE = Topic("camera/image_raw/compressed", "sensor_msgs/msg/CompressedImage")
 RGB_CAMERA_INFO = Topic("camera/camera_info", "sensor_msgs/msg/CameraInfo")
+TF = Topic("/tf", "tf2_msgs/msg/TFMessage")
 TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", latched=True)
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")

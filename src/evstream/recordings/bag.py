@@ -24,6 +24,7 @@ from evstream.transport.stream_decoder import ForwardedStream, PacketStream
 
 _PACKET_TYPES = (topics.EVENTS.type, "event_array_msgs/msg/EventArray")
 _COMPRESSED_IMAGE = topics.COMPRESSED_RGB_IMAGE.type
+_OLD_TF = "tf/msg/tfMessage"  # ROS 1's first, with the same fields.
 _MOST_EARLY = 500  # Messages before the first events, which have no clock to go by yet.
 
 
@@ -58,6 +59,7 @@ class BagRecording(Recording):
         }
         self.annotation_topics = set(self._annotations.values())
         sensors = [self._nearest((topics.IMU.type,)), self._nearest((topics.ILLUMINANCE.type,)), self._image]
+        self._has_tf = self.types.get(topics.TF.name) in (topics.TF.type, _OLD_TF)
         self._wanted = {
             self.topic,
             topics.TF_STATIC.name,
@@ -114,21 +116,29 @@ class BagRecording(Recording):
     def _merged(self, stream: PacketStream) -> Iterator[Any]:
         extrinsics = Extrinsics()
         early: deque[tuple[str, Any]] = deque(maxlen=_MOST_EARLY)
-        for topic, data in self._storage.messages(self._wanted):
+
+        def sensor_time(stamp: int, is_drivers_own: bool = False) -> int:
+            return stamp // 1000 if self._is_legacy else stream.sensor_time(stamp, is_drivers_own)
+
+        follows_tf = self._has_tf and self.fixed_frame
+        for topic, data in self._storage.messages(self._wanted | ({topics.TF.name} if follows_tf else set())):
             ours = []
             try:
                 if topic == self.topic:
                     ours = self._events(stream, data)
                 elif topic == topics.TF_STATIC.name:
                     extrinsics.add_transforms(deserialise(topics.TF_STATIC.type, data, self._storage.is_ros1))
+                elif topic == topics.TF.name:
+                    if self._is_legacy or stream.clock.is_set:
+                        moves = deserialise(topics.TF.type, data, self._storage.is_ros1)
+                        ours = extrinsics.new_poses(moves, self._frame, self.fixed_frame, sensor_time)
                 else:
                     early.append((topic, deserialise(self.types[topic], data, self._storage.is_ros1)))
             except InputError as error:
                 self.warn(f"a message was skipped: {error}")
             while early and (self._is_legacy or stream.clock.is_set):
                 name, message = early.popleft()
-                stamp, is_drivers_own = nanoseconds(message.header.stamp), topics.are_siblings(name, self.topic)
-                t = stamp // 1000 if self._is_legacy else stream.sensor_time(stamp, is_drivers_own)
+                t = sensor_time(nanoseconds(message.header.stamp), topics.are_siblings(name, self.topic))
                 if device := self._mounted_device(name):
                     yield from extrinsics.new_mountings(device, message.header.frame_id, self._frame)
                 try:

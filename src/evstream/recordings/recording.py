@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from evstream.conditioning.timeline import Steadier
 from evstream.errors import InputError, one_line
 from evstream.events import MAX_SIDE, Events, Size
+from evstream.geometry.frames import ODOM
 from evstream.messages.common import Topic
 from evstream.messages.sensors import Reading
 from evstream.recordings.sensor_sizes import holds, sensor_filled_by
@@ -33,6 +34,7 @@ class Recording(ABC):
 
     format: str
     size = Size(0, 0)  # Until the header, or `settle_size`, gives it.
+    fixed_frame = ODOM  # A bag gives the camera's poses in this frame of /tf. Empty for none.
 
     def __init__(self, path: Path) -> None:
         self.path = path
