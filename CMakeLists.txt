@@ -10,7 +10,8 @@ foreach(dependency IN LISTS interface_dependencies)
 endforeach()
 
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/Gesture.msg msg/Junction.msg msg/Layout.msg msg/Line.msg msg/Wall.msg srv/Seek.srv
+  msg/Gesture.msg msg/Junction.msg msg/Layout.msg msg/Line.msg msg/Wall.msg
+  msg/Doorway.msg msg/FloorPlan.msg msg/PlanWall.msg msg/Room.msg srv/Seek.srv
   DEPENDENCIES ${interface_dependencies})
 
 foreach(package evstream evnode evbridge_ros evt_ros evlayout_ros evp)

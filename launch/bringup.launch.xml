@@ -28,7 +28,7 @@
       <param from="$(var checked)/recorder.yaml"/>
     </node>
     <node pkg="rviz2" exec="rviz2" name="rviz" namespace="$(var namespace)" if="$(var rviz)"
-          args="-d $(find-pkg-share event_perception)/config/perception.rviz -f $(var namespace)/event_camera_link">
+          args="-d $(find-pkg-share event_perception)/config/perception.rviz -f $(var namespace)/layout_origin">
       <param from="$(var checked)/rviz.yaml"/>
     </node>
   </group>

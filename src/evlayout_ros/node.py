@@ -9,7 +9,9 @@ from evlayout_ros.estimator import Estimate, LayoutEstimator, compile_estimator
 from evlayout_ros.output.markers import MARKER_SECONDS, marker_array
 from evlayout_ros.output.messages import layout_message
 from evlayout_ros.output.overlay import event_overlay, rgb_overlay
-from evlayout_ros.output.topics import LAYOUT_IMAGE, MARKERS, WIREFRAME
+from evlayout_ros.output.plan_frame import ORIGIN, origin_transform
+from evlayout_ros.output.plan_messages import PLAN_SECONDS, PlanChanges
+from evlayout_ros.output.topics import LAYOUT_IMAGE, MARKERS, PLAN, WIREFRAME
 from evlayout_ros.parameters import LayoutParameters
 from evnode.perception_node import PerceptionNode
 from evnode.scheduling import POLL_SECONDS
@@ -24,12 +26,14 @@ _INFO_STALE_SECONDS = 1.0
 _NICENESS = 3  # A detection keeps a core for 15 ms. Packets and gestures should not wait for it.
 _OVERLAY_SECONDS = 0.025
 _UNWATCHED_MARKER_SECONDS = 0.25
+_REPEAT_ORIGIN_SECONDS = 1.0
 
 
 class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def __init__(self) -> None:
         super().__init__("layout", LayoutParameters)
         self._latest_estimator: LayoutEstimator | None = None
+        self._origin = f"{self.get_namespace()}/{ORIGIN}".lstrip("/")
         os.nice(_NICENESS)
 
     def prepare(self) -> None:
@@ -38,14 +42,18 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
         compile_estimator()
         self._wireframe, self._markers = self.advertise(WIREFRAME, 100), self.advertise(MARKERS)
         self._image = self.advertise(LAYOUT_IMAGE, 2)
+        self._plan, self._tf = self.advertise(PLAN), self.advertise(topics.TF, 100)
+        self._plan_changes = PlanChanges(must_withdraw=self.respawn_state.get("has planned", False))
 
     def start(self) -> None:
-        self._unmarked: tuple[Estimate, int] | None = None
+        self._latest: tuple[Estimate, int] | None = None
+        self._is_marked = False
         self._frame_stamp = 0
-        self._info_at = self._drawn_at = self._marked_at = 0.0
+        self._info_at = self._drawn_at = self._marked_at = self._placed_at = 0.0
         self._infos = self.listen_to(topics.RGB_CAMERA_INFO, self._on_rgb_info, 30)
         self._images = self.listen_to(topics.RGB_IMAGE, self._on_image, 3, self._needs_images)
         self.every(MARKER_SECONDS, self._mark)
+        self.every(PLAN_SECONDS, self._publish_plan)
         super().start()
 
     def retune(self, settings: LayoutParameters) -> None:
@@ -71,7 +79,8 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
             stamp = self._frame_stamp if estimate.is_for_frame else self.stream.clock.output_stamp(estimate.t)
             self.respawn_state.reserve_ids("line", self.algorithm.tracker.next_id)
             self._wireframe.publish(layout_message(estimate, stamp, self.frame))
-            self._unmarked = estimate, stamp
+            self._latest, self._is_marked = (estimate, stamp), False
+            self._place_origin(estimate, stamp)
             if not estimate.is_for_frame and self._overlay_is_due():
                 self.show(self._image, event_overlay(estimate, self.algorithm), stamp, self.frame)
 
@@ -103,9 +112,26 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def _mark(self) -> None:
         """While nobody listens, markers are only kept fresh for a viewer that comes late."""
         is_due = self._markers.listeners or time.monotonic() - self._marked_at > _UNWATCHED_MARKER_SECONDS
-        if is_due and self._unmarked and self._latest_estimator:
-            (estimate, stamp), self._unmarked, self._marked_at = self._unmarked, None, time.monotonic()
-            self._markers.publish(marker_array(estimate, self._latest_estimator.lens, stamp, self.frame))
+        if is_due and self._latest and not self._is_marked and self._latest_estimator:
+            (estimate, stamp), self._is_marked, self._marked_at = self._latest, True, time.monotonic()
+            self._markers.publish(marker_array(estimate, self._latest_estimator.lens, stamp, self.frame, self._origin))
+
+    def _publish_plan(self) -> None:
+        if not self._latest:
+            return
+        if message := self._plan_changes.message(*self._latest, self._origin):
+            if not self.respawn_state.get("has planned", False):
+                self.respawn_state.put("has planned", True)
+            self._plan.publish(message)
+        if time.monotonic() - self._placed_at > _REPEAT_ORIGIN_SECONDS:  # For those who come after the last event.
+            self._place_origin(*self._latest)
+
+    def _place_origin(self, estimate: Estimate, stamp: int) -> None:
+        """/tf is left alone unless the plan or a viewer needs the frame."""
+        is_needed = (estimate.plan and not estimate.plan_frame) or self._markers.listeners
+        if is_needed and (transform := origin_transform(estimate, stamp, self.frame, self._origin)):
+            self._tf.publish(transform)
+            self._placed_at = time.monotonic()
 
     def _overlay_is_due(self) -> bool:
         if not self._image.listeners or self.is_behind or time.monotonic() - self._drawn_at <= _OVERLAY_SECONDS:

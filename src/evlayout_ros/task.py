@@ -6,7 +6,7 @@ from evlayout_ros.evaluation.scorer import LayoutScorer
 from evlayout_ros.evaluation.summary import LayoutSummary
 from evlayout_ros.output.narration import LayoutNarrator
 from evlayout_ros.output.results import LayoutOutput
-from evlayout_ros.output.topics import LAYOUT_IMAGE, MARKERS, TRUE_LAYOUT, WIREFRAME
+from evlayout_ros.output.topics import LAYOUT_IMAGE, MARKERS, PLAN, TRUE_LAYOUT, WIREFRAME
 from evlayout_ros.parameters import LayoutParameters
 from evnode.task import PerceptionTask, TaskTopics
 
@@ -14,7 +14,7 @@ LAYOUT = PerceptionTask(
     name=TASK,
     node="layout",
     parameters=LayoutParameters,
-    topics=TaskTopics(results=(WIREFRAME,), views=(MARKERS,), overlay=LAYOUT_IMAGE, truth=TRUE_LAYOUT),
+    topics=TaskTopics(results=(WIREFRAME,), views=(PLAN, MARKERS), overlay=LAYOUT_IMAGE, truth=TRUE_LAYOUT),
     shipped_model=SHIPPED_MODEL,
     load_model=load_detector,
     algorithm=LayoutEstimator,

@@ -1,7 +1,7 @@
 """How a task's results reach people and files, outside its node."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -37,6 +37,14 @@ class Output(ABC, Generic[A, Result]):
     def messages(self, result: Result, to_stamp: Callable[[int], int], frame: str) -> Iterator[tuple[Topic, Fields]]:
         """For a bag. `to_stamp` turns a sensor time into nanoseconds."""
 
+    def last_rows(self) -> Iterable[Row]:
+        """What ends a recording."""
+        return ()
+
+    def last_messages(self, to_stamp: Callable[[int], int]) -> Iterable[tuple[Topic, Fields]]:
+        """What was held back."""
+        return ()
+
     def note_events(self, events: Events) -> None:
         """Sees the whole stream, but only where pictures are wanted."""
 
@@ -49,13 +57,14 @@ class Narrator(ABC, Generic[Result]):
     """Says in the terminal what a task finds."""
 
     has_found = False
+    views: tuple[Topic, ...] = ()  # What it reads from a live node, beside the results.
 
     @abstractmethod
     def result(self, result: Result, to_seconds: Callable[[int], float]) -> None: ...
 
     @abstractmethod
     def message(self, topic: Topic, message: Any, seconds: float) -> None:
-        """From one of the task's result topics."""
+        """From one of the task's result topics, or of `views`."""
 
     def finish(self) -> None:
         """Say what was held back."""

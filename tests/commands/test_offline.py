@@ -70,7 +70,7 @@ def test_json_lines(clip, tmp_path, capsys):
     assert (start["label"], start["state"], end["state"]) == ("arm_roll", "started", "ended") and 0 < start["t"] < end[
         "t"
     ] < 2.6
-    assert list(results[0]) == ["type", "recording", "t", "width", "height", "lines", "junctions"]
+    assert list(results[0]) == ["type", "recording", "t", "width", "height", "lines", "junctions", "degraded"]
 
 
 def test_one_bad_recording_does_not_lose_the_others(clip, tmp_path, capsys):

@@ -3,7 +3,10 @@
 import numpy as np
 
 from evlayout_ros.estimator import Estimate
+from evlayout_ros.floor_plan import FloorPlan
 from evlayout_ros.output.messages import metres_of
+from evlayout_ros.output.plan_frame import ORIGIN, plan_frame
+from evlayout_ros.output.plan_shapes import doorway_ends, wall_panels
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS
 from evstream.geometry.lens import Lens
 from evstream.messages.common import Fields, header, xyz
@@ -19,13 +22,14 @@ COLOURS = {  # Red, green, blue.
 }
 
 MARKER_SECONDS = 1 / 30  # Between two arrays.
-_LINE_LIST, _SPHERE_LIST = 5, 7
+_ARROW, _LINE_LIST, _SPHERE_LIST, _TRIANGLE_LIST = 0, 5, 7, 11
 _DELETE_ALL = 3
 _PLANE_METRES = 2.0
 _FAINT = 0.4  # Of a colour's brightness.
+_WALL_OPACITY = 0.25
 
 
-def marker_array(estimate: Estimate, lens: Lens, stamp: int, frame: str) -> Fields:
+def marker_array(estimate: Estimate, lens: Lens, stamp: int, frame: str, origin: str = ORIGIN) -> Fields:
     """A marker per kind. What has no place in metres lies on a plane before the camera, faint if the rest has one."""
     wireframe, (line_metres, junction_metres) = estimate.tracked.wireframe, metres_of(estimate)
 
@@ -49,8 +53,35 @@ def marker_array(estimate: Estimate, lens: Lens, stamp: int, frame: str) -> Fiel
         if (own := wireframe.junction_kinds == kind).any():
             style = {"ns": "junction", "id": kind, "type": _SPHERE_LIST, "scale": xyz([0.06] * 3)}
             markers.append(style | points(name, wireframe.junctions[own], junction_metres[own]))
+    if estimate.plan:
+        in_plan = {"header": header(stamp, plan_frame(estimate, origin))}
+        markers += [marker | in_plan for marker in _plan_markers(estimate.plan) if marker["points"]]
+        arrow = {"ns": "camera", "type": _ARROW, "scale": xyz([0.05, 0.15, 0.2]), "color": _colour("intersection")}
+        markers.append(arrow | {"points": [{}, {"z": 0.5}]})
     common = {"header": header(stamp, frame), "frame_locked": True, "pose": {"orientation": {"w": 1.0}}}
     return {"markers": [common | marker for marker in markers]}
+
+
+def _plan_markers(plan: FloorPlan) -> list[Fields]:
+    faces, feet, frames = list[Fields](), list[Fields](), list[Fields]()
+    for start, end, bottom in wall_panels(plan):
+        corners = _upright_rectangle(start, end, bottom, plan.ceiling_height)
+        faces += [corners[index] for index in (0, 1, 2, 0, 2, 3)]
+        feet += [] if bottom else corners[::3]
+    for doorway, (start, end) in doorway_ends(plan):
+        corners = _upright_rectangle(start, end, 0, doorway.height)
+        frames += [corners[index] for index in (0, 1, 1, 2, 2, 3)]
+    walls = {"ns": "plan_wall", "type": _TRIANGLE_LIST, "scale": xyz([1, 1, 1])}
+    lines = {"type": _LINE_LIST, "scale": {"x": 0.04}}
+    return [
+        walls | {"points": faces, "color": _colour("wall") | {"a": _WALL_OPACITY}},
+        lines | {"ns": "plan_outline", "points": feet, "color": _colour("wall")},
+        lines | {"ns": "plan_doorway", "points": frames, "color": _colour("door")},
+    ]
+
+
+def _upright_rectangle(start: np.ndarray, end: np.ndarray, bottom: float, top: float) -> list[Fields]:
+    return [xyz((*place, z)) for place, z in ((start, bottom), (start, top), (end, top), (end, bottom))]
 
 
 def _colour(name: str, brightness: float = 1) -> Fields:

@@ -5,6 +5,7 @@ import numpy as np
 
 from evlayout_ros.estimator import Estimate, LayoutEstimator
 from evlayout_ros.output.markers import COLOURS
+from evlayout_ros.output.top_view import draw_inset
 from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS, Wireframe
 from evstream.events import Size
 from evstream.geometry.lens import Lens, points_along, spans_within
@@ -19,14 +20,14 @@ def event_overlay(estimate: Estimate, estimator: LayoutEstimator) -> np.ndarray:
     """On the events of the latest detection. BGR."""
     picture = event_picture(estimator.window, estimate.size)
     draw_wireframe(picture, estimate.tracked.wireframe, estimate.size)
-    return _mark_degraded(picture, estimate)
+    return _annotated(picture, estimate, estimator.lens)
 
 
 def rgb_overlay(picture: np.ndarray, estimate: Estimate, estimator: LayoutEstimator) -> np.ndarray | None:
     """Draws on `picture`, which is BGR. None where it shows no room, or cannot be related to the events."""
     if is_useless(picture, estimator.lux) or not draw_on_rgb(picture, estimate, estimator):
         return None
-    return _mark_degraded(picture, estimate)
+    return _annotated(picture, estimate, estimator.lens)
 
 
 def draw_wireframe(picture: np.ndarray, wireframe: Wireframe, size: Size) -> None:
@@ -66,7 +67,9 @@ def draw_on_rgb(picture: np.ndarray, estimate: Estimate, estimator: LayoutEstima
     return True
 
 
-def _mark_degraded(picture: np.ndarray, estimate: Estimate) -> np.ndarray:
+def _annotated(picture: np.ndarray, estimate: Estimate, lens: Lens) -> np.ndarray:
+    if estimate.plan:
+        draw_inset(picture, estimate.plan, estimate.pose, lens.rays(np.array([(0, 0.5), (1, 0.5)]) * estimate.size))
     if estimate.degraded:
         caption(picture, "degraded", (60, 160, 255), row=1)
     return picture

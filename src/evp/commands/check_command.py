@@ -19,7 +19,7 @@ from evbridge_ros.sources.table import SOURCES, open_source
 from evnode.launch_folder import new_launch_folder
 from evnode.parameters import LensParameters
 from evnode.task import PerceptionTask
-from evp.launching.parameter_files import Settings, Values, layered, path_of, settings_of, values_in
+from evp.launching.parameter_files import Settings, Values, demo_parameters, layered, path_of, settings_of, values_in
 from evp.launching.ros_graph import check_as_ros_reads_it
 from evp.tasks import OVERLAY_TOPICS, TASKS
 from evstream.errors import InputError
@@ -65,6 +65,8 @@ def _values(listeners: list[str]) -> Values:
     values = layered(
         {"bridge": defaults}, values_in(_argument("params_file"), namespace), overrides | {"bridge": bridge}
     )
+    if values["bridge"].get("source") == "demo":
+        return layered(values_in(demo_parameters()), values)
     return layered(_from_the_absent_bridge(values), values) if bridge.get("source") == "topics" else values
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from evnode.task import PerceptionTask
 from evp import cli
 from evp.datasets.demo_scene import demo_bag
+from evp.launching.parameter_files import demo_parameters
 from evp.launching.ros_graph import launched, private_listener, require_ros
 from evp.offline.narration import Narration
 from evp.offline.video import Video
@@ -38,7 +39,8 @@ def main(options: argparse.Namespace) -> int:
     source = demo_bag()
     folder.mkdir(parents=True, exist_ok=True)
     if options.offline:
-        if status := cli.main(["run", str(source), f"--bag={bag}", f"--video={video}"]):
+        outputs = [f"--bag={bag}", f"--video={video}"]
+        if status := cli.main(["run", str(source), f"--params-file={demo_parameters()}", *outputs]):
             return status
     else:
         _over_ros(bag, video, log, options.rviz)
@@ -65,7 +67,7 @@ def _over_ros(bag: Path, video_path: Path, log_path: Path, with_rviz: bool) -> N
         log_path.open("w") as log,
     ):
         for task in TASKS:
-            for topic in task.topics.results:
+            for topic in (*task.topics.results, *task.narrator.views):
                 listener.subscribe(topic, partial(narrate, task, topic))
             listener.subscribe(task.topics.overlay, partial(show, task.name), 10)
         print("Starting the nodes. The first time, they compile for a minute ...", flush=True)

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from contextlib import ExitStack, closing, redirect_stdout
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -83,7 +84,7 @@ def _run(run: OfflineRun, jsonl: TextIO | None, video: Video | None, bag: Path |
         if bag:
             opened = SensorBagWriter(bag, recording.size, recording.first_time())
             writers.append(bag_writer(run, stack.enter_context(closing(opened))))
-        for item in run:
+        for item in chain(run, [None]):
             for write in writers:
                 write(item)
         narration.finish()

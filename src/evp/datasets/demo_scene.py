@@ -1,6 +1,7 @@
-"""The demo: a camera pans round a room and stops, and a person steps in and makes three gestures."""
+"""The demo: a camera turns once round in a room and stops, and a person steps in and makes three gestures."""
 
 import fcntl
+import itertools
 import math
 import sys
 from collections.abc import Iterator
@@ -11,10 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from evlayout_ros.simulation.camera import PinholeCamera, orientation
-from evlayout_ros.simulation.room import random_room
+from evlayout_ros.simulation.room import Room, random_room
 from evlayout_ros.simulation.sequence import SLICE_US, Rig, RoomSequence
 from evlayout_ros.simulation.textures import Textures
 from evp.datasets.labelled_bags import Labelled, true_gestures, write_labelled_bag
+from evp.launching.parameter_files import demo_parameters, resolved
 from evstream.events import Size
 from evstream.resources import cache_folder
 from evstream.simulation import interference
@@ -29,10 +31,11 @@ from evt_ros.simulation.painter import BRIGHTNESS, Framing, paint, strokes
 from evt_ros.simulation.people import acted
 from evt_ros.simulation.trunk import upright_trunk
 
-_NAME = "demo-3"  # Change it with the scene, or cached bags would go stale.
+_NAME = "demo-turn-1"  # Change it with the scene, or cached bags would go stale.
 _SIZE, _RIG = Size(640, 360), Rig(frame_zoom=1.0)
 _ROOM_SEED, _PERSON_SEED = 11, 1
 _PAN_US, _PERSON_SECONDS, _ENTRY_SECONDS = 4_000_000, 11.0, 1.3
+_PAN_RADIANS, _FIELD_OF_VIEW = 5.0, 1.7  # Together, all round and a little more.
 _SCRIPT = [
     Act(NONE, 0, perform=everyday.stand),
     Act("right_hand_wave", 2.0),
@@ -56,23 +59,27 @@ def demo_bag() -> Path:
 
 
 def _scene() -> Iterator[Labelled]:
-    rng = Rng("demo room", _ROOM_SEED)
-    room = random_room(rng, Textures())
-    spot = room.plan.max(0) * 0.2
-    heading = math.atan2(*(room.plan.max(0) - spot)[::-1])
+    rng, room = _room()
+    spot = np.array([*room.plan.max(0) * 0.48, resolved(demo_parameters()).layout.camera_height])
+    heading = math.atan2(*room.plan.max(0)[::-1])
+
+    def turning(seconds: float) -> PinholeCamera:
+        share = max(seconds * 1e6 / _PAN_US, 0)
+        left = (0.95 - share if share < 0.9 else 5 * (1 - share) ** 2) / 0.95
+        # A hand-held camera bobs, which is what makes level lines show.
+        bob = 0.1 * math.sin(6 * seconds) * min(10 * (1 - share), 1)
+        return PinholeCamera(spot, orientation(heading + _PAN_RADIANS * left, bob), _SIZE, _FIELD_OF_VIEW)
+
+    stopped = turning(_PAN_US / 1e6)
 
     def path(seconds: float) -> PinholeCamera:
-        share = min(max(seconds * 1e6 / _PAN_US, 0), 1)
-        left = 1 - share if share < 0.9 else (1 - share) ** 2 * 5 + 0.05
-        # A hand-held camera bobs, which is what makes level lines show.
-        bob = 0.05 * math.sin(9 * seconds) * min(10 * (1 - share), 1)
-        return PinholeCamera(np.array([*spot, 1.4]), orientation(heading + 1.0 * (left - 0.05), bob), _SIZE, 1.45)
+        return turning(seconds) if seconds * 1e6 < _PAN_US else stopped
 
     sequence = RoomSequence(room, path, _RIG, rng)
     yield from sequence.setup()
     yield from sequence.samples(0, _PAN_US)
 
-    clip, rows = _person(sequence.picture(path(_PAN_US / 1e6)))
+    clip, rows = _person(sequence.picture(stopped))
     truth = list(true_gestures(clip, _PAN_US))
     rows[..., :6] *= _RIG.frame_size.width / _SIZE.width
     for t in range(SLICE_US, clip.duration, SLICE_US):
@@ -80,6 +87,16 @@ def _scene() -> Iterator[Labelled]:
         yield from sequence.others(_PAN_US + t, partial(_with_person, rows[t // FRAME_US]))
         events = excerpt(clip.events, t - SLICE_US, t)
         yield replace(events, t=events.t + _PAN_US)
+
+
+def _room() -> tuple[Rng, Room]:
+    """The first plain one that is large enough for its floor and ceiling to show from the middle."""
+    textures = Textures()
+    for seed in itertools.count(_ROOM_SEED):
+        room = random_room(rng := Rng("demo room", seed), textures)
+        if len(room.plan) == 4 and (np.abs(room.plan.max(0) - 6) < 1.5).all():
+            break
+    return rng, room
 
 
 def _with_person(rows: np.ndarray, picture: np.ndarray) -> np.ndarray:

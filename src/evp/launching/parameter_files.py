@@ -65,6 +65,10 @@ def path_of(params_file: str) -> Path:
     return presets[params_file]
 
 
+def demo_parameters() -> str:
+    return str(shipped("config/demo.yaml"))
+
+
 def values_in(params_file: str, namespace: str = "") -> Values:
     values: Values = {node: {} for node in NODES}
     if not params_file:

@@ -1,7 +1,7 @@
-"""Where an offline run's results go. Each writer is for one run, and sees every sample and result."""
+"""Where an offline run's results go. Each writer is for one run, and sees every sample and result, then None."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TextIO
 
 from evnode.task import PerceptionTask
@@ -11,10 +11,10 @@ from evp.offline.video import Video
 from evstream.events import Events
 from evstream.geometry.frames import OPTICAL
 from evstream.recordings.bag_writer import SensorBagWriter
-from evstream.results import Output
+from evstream.results import Output, Row
 from evstream.samples import Sample
 
-Item = Sample | TaskResult
+Item = Sample | TaskResult | None
 Writer = Callable[[Item], None]
 
 
@@ -34,10 +34,14 @@ def json_lines_writer(run: OfflineRun, file: TextIO) -> Writer:
     outputs = _outputs(run)
 
     def write(item: Item) -> None:
+        rows: Iterable[Row] = ()
         if isinstance(item, TaskResult):
-            for row in outputs[item.task].rows(item.result):
-                common = {"type": row.type, "recording": str(run.recording.path), "t": run.seconds(row.t)}
-                print(json.dumps(common | row.fields), file=file)
+            rows = outputs[item.task].rows(item.result)
+        elif item is None:
+            rows = [row for output in outputs.values() for row in output.last_rows()]
+        for row in rows:
+            common = {"type": row.type, "recording": str(run.recording.path), "t": run.seconds(row.t)}
+            print(json.dumps(common | row.fields), file=file)
 
     return write
 
@@ -50,6 +54,10 @@ def bag_writer(run: OfflineRun, bag: SensorBagWriter) -> Writer:
             output = outputs[item.task]
             for topic, fields in output.messages(item.result, bag.stamp, OPTICAL):
                 bag.write(topic, fields, bag.stamp(output.time(item.result)))
+        elif item is None:
+            for output in outputs.values():
+                for topic, fields in output.last_messages(bag.stamp):
+                    bag.write(topic, fields, 0)  # At the bag's end, whatever the time.
         else:
             bag.add(item)
 
