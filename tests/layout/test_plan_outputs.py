@@ -18,8 +18,9 @@ from evlayout_ros.output.results import LayoutOutput
 from evlayout_ros.output.topics import MARKERS, PLAN
 from evlayout_ros.wireframe import Tracked
 from evstream.events import Events
-from evstream.geometry.frames import OPTICAL_TO_LINK, TransformTree, pose_of
+from evstream.geometry.frames import OPTICAL_TO_LINK, pose_of
 from evstream.geometry.lens import Lens
+from evstream.geometry.transform_tree import TransformTree
 from evstream.messages.common import nanoseconds
 from evstream.messages.serialisation import deserialise
 from evstream.messages.topics import TF

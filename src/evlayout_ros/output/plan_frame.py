@@ -6,8 +6,9 @@ Without a robot's fixed frame, that is the origin frame. It hangs below the came
 import numpy as np
 
 from evlayout_ros.estimator import Estimate
-from evstream.geometry.frames import OPTICAL_TO_LINK, quaternion
-from evstream.messages.common import Fields, header, xyz
+from evstream.geometry.frames import OPTICAL_TO_LINK
+from evstream.messages.common import Fields, header
+from evstream.messages.sensors import transform_fields
 
 ORIGIN = "layout_origin"
 
@@ -21,5 +22,4 @@ def origin_transform(estimate: Estimate, stamp: int, frame: str, origin: str) ->
     if estimate.pose is None and estimate.plan:
         return None
     pose = np.linalg.inv(OPTICAL_TO_LINK if estimate.pose is None else estimate.pose)
-    transform = {"translation": xyz(pose[:3, 3]), "rotation": xyz(quaternion(pose[:3, :3]))}
-    return {"transforms": [{"header": header(stamp, frame), "child_frame_id": origin, "transform": transform}]}
+    return {"transforms": [{"header": header(stamp, frame)} | transform_fields(origin, pose)]}

@@ -61,11 +61,16 @@ class SensorMessages:
         return topics.TF_STATIC, {"transforms": [parent | self._transform(*own) for own in self._poses.items()]}
 
     def _transform(self, child: str, pose: np.ndarray) -> Fields:
-        transform = {"translation": xyz(pose[:3, 3]), "rotation": xyz(frames.quaternion(pose[:3, :3]))}
-        return {"child_frame_id": self._prefix + child, "transform": transform}
+        return transform_fields(self._prefix + child, pose)
 
     def _header(self, stamp: int, frame: str) -> Fields:
         return {"header": header(stamp, self._prefix + frame)}
+
+
+def transform_fields(child: str, pose: np.ndarray) -> Fields:
+    """A TransformStamped without its header."""
+    transform = {"translation": xyz(pose[:3, 3]), "rotation": xyz(frames.quaternion(pose[:3, :3]))}
+    return {"child_frame_id": child, "transform": transform}
 
 
 def _imu_fields(imu: Imu) -> Fields:
