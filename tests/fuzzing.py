@@ -2,7 +2,7 @@
 
 test_fuzzing.py runs a few cases of each. For a long run, with the kernels' bounds checked:
 
-    NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(mktemp -d) ros2_ws/run python tests/fuzzing.py PARSER SECONDS
+    NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(mktemp -d) ros2_ws/run python tests/fuzzing.py PARSER CPU_SECONDS [FIRST_SEED]
 """
 
 import contextlib
@@ -10,13 +10,13 @@ import faulthandler
 import io
 import itertools
 import json
+import os
 import random
 import re
 import signal
 import struct
 import sys
 import tempfile
-import time
 import traceback
 import zipfile
 from pathlib import Path
@@ -223,13 +223,19 @@ def run_case(case, seed):
         case(random.Random(seed))
 
 
+def cpu_seconds():
+    return sum(os.times()[:4])  # With those of child processes.
+
+
 def main(parser, seconds, first_seed=0):
-    faults = set()
+    faults, stops = set(), []
+    faulthandler.enable()
     faulthandler.register(signal.SIGVTALRM, chain=True)  # A case that hangs shows where, and ends the run.
+    signal.signal(signal.SIGTERM, lambda *_: stops.append(True))
     with tempfile.TemporaryDirectory() as folder:
-        case, deadline = PARSERS[parser](Path(folder)), time.monotonic() + float(seconds)
+        case, start = PARSERS[parser](Path(folder)), cpu_seconds()
         for count, seed in enumerate(itertools.count(int(first_seed)), 1):
-            began = time.process_time()
+            began = cpu_seconds()
             signal.setitimer(signal.ITIMER_VIRTUAL, 60)
             try:
                 run_case(case, seed)
@@ -237,10 +243,10 @@ def main(parser, seconds, first_seed=0):
                 if (place := str(traceback.extract_tb(error.__traceback__)[-1])) not in faults:
                     print(f"seed {seed}: {traceback.format_exc(-3)}", flush=True)
                 faults.add(place)
-            if time.process_time() - began > 3:
-                print(f"seed {seed} took {time.process_time() - began:.0f} s", flush=True)
-            if time.monotonic() > deadline:
-                print(f"{parser}: {count} cases, {time.process_time():.0f} s of CPU, {len(faults)} faults")
+            if (now := cpu_seconds()) - began > 3:
+                print(f"seed {seed} took {now - began:.0f} s", flush=True)
+            if stops or now - start > float(seconds):
+                print(f"{parser}: {count} cases, {now - start:.0f} s of CPU, {len(faults)} faults")
                 break
     return bool(faults)
 
