@@ -112,9 +112,7 @@ def test_a_thinned_stream_shows_the_same_hot_pixels(budget):
     size, times = Size(1280, 720), np.arange(0, 500_000, 3333)
     places = np.arange(20) * 30 + 5
     hot = Events.of((times + places[:, None]).ravel(), *[places.repeat(len(times))] * 2, np.ones(20 * len(times)))
-    scene = random_events(5_000_000, size, 500_000)
-    # Or a neighbour's chance burst would hide one now and then, thinned or not.
-    events = interference.mixed(scene.where(np.abs(scene.x.astype(int) - scene.y) > 2), hot)
+    events = interference.mixed(random_events(5_000_000, size, 500_000), hot)
     whole, thinned = Conditioner(size, FilterSettings()), Conditioner(size, FilterSettings(), budget)
     kept([events], whole), kept([events], thinned)
     assert thinned.thinner.is_thinning and thinned.hot.hot_pixels == whole.hot.hot_pixels == 20

@@ -88,7 +88,8 @@ class HotPixelFilter(_LearningFilter):
     def _learn(self) -> None:
         self._counts &= _HOT - 1
         busy = np.flatnonzero(self._counts >= _HOT_COUNT)
-        hot = busy[_stand_alone(self._counts.ravel(), busy, self._counts.shape[1])]
+        typical = int(np.median(self._counts[1:-1:7, 1:-1:7]))
+        hot = busy[_stand_alone(self._counts.ravel(), busy, self._counts.shape[1], typical)]
         self._counts[:] = 0
         self._counts.flat[hot], self.hot_pixels = _HOT, len(hot)
 
@@ -105,14 +106,16 @@ def _count_pixels(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarra
 
 
 @njit(cache=True)
-def _stand_alone(counts: np.ndarray, places: np.ndarray, width: int) -> np.ndarray:
+def _stand_alone(counts: np.ndarray, places: np.ndarray, width: int, typical: int) -> np.ndarray:
+    """Neighbours' events speak for a real edge, the more so where they exceed the sensor's `typical` count."""
     alone = np.empty(len(places), np.bool_)
     for index, place in enumerate(places):
         total = largest = 0
         for step in (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1):
             neighbour = int(counts[place + step])
             total, largest = total + neighbour, max(largest, neighbour)
-        alone[index] = counts[place] > 3 * (total - largest)  # Two may be hot side by side.
+        others = total - largest  # Two may be hot side by side.
+        alone[index] = counts[place] > others + 2 * max(others - 8 * typical, 0)
     return alone
 
 
