@@ -7,6 +7,7 @@ test_fuzzing.py runs a few cases of each. For a long run, with the kernels' boun
 
 import contextlib
 import faulthandler
+import gzip
 import io
 import itertools
 import json
@@ -124,11 +125,23 @@ def recordings(folder):
         + np.stack([t, p << 28 | y << 14 | x], 1).astype("<u4").tobytes(),
         "a.aedat": b"#!AER-DAT2.0\r\n# AEChip: DVS128\r\n"
         + np.stack([y << 8 | x << 1 | p, t], 1).astype(">u4").tobytes(),
+        "b.aedat": b"#!AER-DAT3.1\r\n#!END-HEADER\r\n"
+        + b"".join(
+            struct.pack("<hh6i", kind, 1, size, 4, 0, *[len(t) * 8 // size] * 3)
+            + np.stack([x << 17 | y << 2 | p << 1 | 1, t], 1).astype("<u4").tobytes()
+            for kind, size in ((1, 8), (0, 8), (2, 2400), (3, 40))
+        ),
         "a.csv": b"t_us,x,y,p\n" + b"".join(b"%d,%d,%d,%d\n" % row for row in zip(t, x, y, p, strict=True)),
         "a.npy": table.getvalue(),
         "a.npz": saved(folder / "a.npz", EVENTS).read_bytes(),
         "a.mcap": next((folder / "bag").glob("*.mcap")).read_bytes(),
     }
+    sound["a.csv.gz"] = gzip.compress(sound["a.csv"], mtime=0)
+    with contextlib.suppress(ImportError):
+        import pyarrow.parquet
+
+        pyarrow.parquet.write_table(pyarrow.table({"t_us": t, "x": x, "y": y, "p": p}), folder / "a.parquet")
+        sound["a.parquet"] = (folder / "a.parquet").read_bytes()
     samples = (ROOT.parent / "shared/data/cases/formats").glob("*")  # More formats, where that data is present.
     sound |= {path.name: path.read_bytes() for path in samples if path.stat().st_size < 300_000}
     return _file_case(folder, sound, lambda path: list(open_recording(path).read()))
@@ -224,7 +237,7 @@ def run_case(case, seed):
 
 
 def cpu_seconds():
-    return sum(os.times()[:4])  # With those of child processes.
+    return sum(os.times()[:4])  # With those of the child processes that have ended.
 
 
 def main(parser, seconds, first_seed=0):

@@ -19,11 +19,22 @@ def test_damaged_input_is_read_or_refused(parser, tmp_path):
         run_case(case, seed)
 
 
-def test_an_aedat_4_header_that_makes_its_library_panic(tmp_path):
+def test_an_aedat_4_header_that_makes_its_library_panic(tmp_path, capfd):
     pytest.importorskip("aedat", reason="needs the 'formats' extra")
     (tmp_path / "a.aedat4").write_bytes(b"#!AER-DAT4.0\r\n" + struct.pack("<IIi", 8, 4, 1 << 20))
     with pytest.raises(InputError, match="damaged"):
         open_recording(tmp_path / "a.aedat4")
+    assert not capfd.readouterr().err
+
+
+def test_a_matlab_file_that_crashes_scipy_does_not_spoil_the_next(tmp_path):
+    scipy_io = pytest.importorskip("scipy.io", reason="needs the 'formats' extra")
+    scipy_io.savemat(sound := tmp_path / "a.mat", {name: np.ones(9) for name in "txyp"})
+    doubles, unknown_type = struct.pack("<II", 9, 72), struct.pack("<II", 0, 72)
+    (tmp_path / "b.mat").write_bytes(sound.read_bytes().replace(doubles, unknown_type))
+    with pytest.raises(InputError, match="damaged, and crashed"):
+        open_recording(tmp_path / "b.mat")
+    assert len(next(open_recording(sound).events())) == 9
 
 
 @pytest.mark.parametrize("number", ["1e999", "1e200", "NaN"])

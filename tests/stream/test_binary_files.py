@@ -2,12 +2,12 @@
 
 import math
 import struct
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from evstream.events import Events, Size
+from evstream.isolated import aedat4_streams
 from evstream.recordings import open_recording
 from evstream.samples import Frame, Imu
 from support import VGA, assert_same, random_events, read_all
@@ -72,16 +72,15 @@ def test_a_stereo_aedat_4_gives_one_cameras_sensors(tmp_path, monkeypatch):
     header = f'<dv version="2.0"><node name="outInfo">{nodes}</node></dv>'.encode()
     (path := tmp_path / "a.aedat4").write_bytes(b"#!AER-DAT4.0\r\n" + struct.pack("<I", len(header)) + header)
 
-    class Decoder(list):
-        def __init__(self, _):
-            for key in (0, 2):
-                self.append({"stream_id": key, "events": np.rec.fromrecords([(5, key, 1, True)], names="t,x,y,on")})
-                self.append({"stream_id": key + 1, "frame": {"t": key, "pixels": np.zeros((2, 3), np.uint16)}})
+    def isolated(reader, _):
+        if reader is aedat4_streams:
+            yield from ((key, {"type": kind, "width": 9, "height": 9}) for key, kind in kinds.items())
+            return
+        for key in (0, 2):
+            yield {"stream_id": key, "events": np.rec.fromrecords([(5, key, 1, True)], names="t,x,y,on")}
+            yield {"stream_id": key + 1, "frame": {"t": key, "pixels": np.zeros((2, 3), np.uint16)}}
 
-        def id_to_stream(self):
-            return {key: {"type": kind, "width": 9, "height": 9} for key, kind in kinds.items()}
-
-    monkeypatch.setattr("evstream.recordings.aedat.require", lambda *_: SimpleNamespace(Decoder=Decoder))
+    monkeypatch.setattr("evstream.recordings.aedat.isolated", isolated)
     for topic, key in (("", 0), ("DAVIS_B", 2)):
         events, frame = open_recording(path, topic).read()
         assert isinstance(frame, Frame) and (events.x[0], frame.t, frame.encoding, frame.step) == (

@@ -1,8 +1,10 @@
 """Events in containers of arrays: their columns, time unit and size."""
 
 import gzip
+import struct
 import tracemalloc
 import zipfile
+import zlib
 
 import numpy as np
 import pytest
@@ -161,6 +163,29 @@ def test_an_unclear_unit_is_refused_and_the_option_settles_it(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
+    ("unit", "events", "clock"),
+    [
+        ("ms", random_events(2500, SMALL, 1_500_000), lambda t: t // 1000),
+        ("us", random_events(2500, VGA, 1_500_000), lambda t: t),
+        ("ns", random_events(2500, VGA, 1500), lambda t: t * 1000 + np.arange(len(t)) // 3),
+    ],
+    ids=["rounded and sparse", "sparse", "a simulator's moment"],
+)
+def test_whole_times_that_fit_two_units_are_refused(unit, events, clock, tmp_path):
+    path = write(tmp_path / "a.csv", dict(zip("txyp", (clock(events.t), *events.columns[1:]), strict=True)))
+    with pytest.raises(InputError, match="--time-unit"):
+        open_recording(path)
+    assert open_recording(path, time_unit=unit).last_time == pytest.approx(events.t[-1], rel=0.001)
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.feather", 0), ("a.csv", 1_700_000_000_000_000)])
+def test_a_known_writer_or_a_date_settles_a_sparse_file(name, start, tmp_path):
+    events = random_events(2500, VGA, 1_500_000, start=start)
+    columns = (column.astype(np.int64) for column in events.columns)
+    assert_same(read_all(write(tmp_path / name, dict(zip("txyp", columns, strict=True)))), events)
+
+
+@pytest.mark.parametrize(
     ("name", "notes"), [("t_ms", {}), ("t", {"time_unit": "ms"}), ("t", {"about": "times in msec"})]
 )
 def test_a_stated_unit_holds_however_implausible(name, notes, tmp_path):
@@ -178,7 +203,7 @@ def test_float32_cannot_hold_a_date(name, tmp_path):
     "head", ["# width 640 height 480", "# Height: 480\n# Width: 640", "# a 640x480 sensor", "# resolution = (480, 640)"]
 )
 def test_a_size_in_a_comment(head, tmp_path):
-    (tmp_path / "a.txt").write_text(text("{t} {x} {y} {p}", head + "\n", 50))
+    (tmp_path / "a.txt").write_text(text("{t} {x} {y} {p}", head + "\n"))
     assert open_recording(tmp_path / "a.txt").size == VGA
     assert open_recording(tmp_path / "a.txt", size=SMALL).size == SMALL
 
@@ -206,10 +231,32 @@ def test_openmvs_triggers_are_no_events(tmp_path):
     assert_same(events, Events.of([5, 1_002_004], [7, 9], [8, 9], [1, 0]))
 
 
-def test_a_matlab_file_that_unpacks_to_too_much(tmp_path, monkeypatch):
-    monkeypatch.setattr("evstream.recordings.matlab._MOST_BYTES", 1 << 20)
+def test_a_matlab_file_that_needs_too_much_memory(tmp_path):
+    data = write(path := tmp_path / "a.mat", {"t": np.zeros(9)}).read_bytes()
+    variable = zlib.decompress(data[136:]).replace(struct.pack("<II", 9, 72), struct.pack("<II", 9, 2**31 - 8))
+    path.write_bytes(data[:128] + variable)
     with pytest.raises(InputError, match=r"-v7\.3"):
-        open_recording(write(tmp_path / "a.mat", {"a": {"t": np.zeros(1 << 18)}}))
+        open_recording(path)
+
+
+def test_matlab_7_3_stores_columns_as_rows_and_text_as_numbers(tmp_path):
+    h5py = pytest.importorskip("h5py", reason="needs the 'formats' extra")
+    with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=512) as file:
+        file.update({f"TD/{name}": own[None].astype(float) for name, own in LISTS.items()})
+        file.update({"width": [[640.0]], "height": [[480.0]], "time_unit": np.frombuffer(b"m\0s\0", "<u2")[:, None]})
+        file["time_unit"].attrs["MATLAB_class"] = np.bytes_("char")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    assert open_recording(path).size == VGA
+    assert_same(read_all(path), Events.of(T * 1000, X, Y, P))
+
+
+def test_opening_our_own_npz_unpacks_little(tmp_path, monkeypatch):
+    np.savez_compressed(tmp_path / "a.npz", **LISTS, width=128, height=128)
+    sizes, read = [], zipfile.ZipExtFile.read
+    monkeypatch.setattr(zipfile.ZipExtFile, "read", lambda file, size: sizes.append(size) or read(file, size))
+    open_recording(tmp_path / "a.npz")
+    assert 0 < sum(sizes) < T.nbytes / 2
 
 
 @pytest.mark.parametrize("suffix", [".npz", ".h5"])

@@ -13,8 +13,8 @@ import numpy as np
 from evstream.codecs.libcaer import decode_libcaer
 from evstream.errors import InputError, one_line
 from evstream.events import Events, Size
-from evstream.extras import require
 from evstream.geometry.inivation import BUILT_IN_IMU, imu_samples
+from evstream.isolated import aedat4_packets, aedat4_streams, isolated
 from evstream.recordings.aedat2 import Aedat2Recording
 from evstream.recordings.headers import header_lines
 from evstream.recordings.recording import CHUNK_EVENTS, Recording, chosen_camera
@@ -104,8 +104,7 @@ class Aedat4Recording(Recording):
 
     def __init__(self, path: Path, topic: str) -> None:
         super().__init__(path)
-        self._library = require("aedat", "formats")
-        streams, sources = self._library.Decoder(path).id_to_stream(), _sources(path)
+        streams, sources = dict(isolated(aedat4_streams, path)), _sources(path)
         keys = sorted(key for key, stream in streams.items() if stream["type"] == "events")
         if not keys:
             raise InputError("it has no stream of events")
@@ -122,7 +121,7 @@ class Aedat4Recording(Recording):
 
     def stored_samples(self) -> Iterator[Sample]:
         try:
-            for packet in self._library.Decoder(self.path):
+            for packet in isolated(aedat4_packets, self.path):
                 if packet["stream_id"] not in self._wanted.values():
                     continue
                 if "events" in packet:

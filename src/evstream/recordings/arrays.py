@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -16,8 +16,17 @@ from numpy.lib import format as npy
 from evstream.errors import InputError
 from evstream.events import Events, Size
 from evstream.recordings.columns import EVENT_COLUMNS
-from evstream.recordings.contents import MOST_ARRAYS, NOTE_VALUES, Array, Contents, is_transposed, tables_in
-from evstream.recordings.recording import CHUNK_EVENTS, Warn
+from evstream.recordings.contents import (
+    MOST_ARRAYS,
+    NOTE_VALUES,
+    Array,
+    Contents,
+    chunks_of,
+    is_transposed,
+    tables_in,
+    zip_member,
+)
+from evstream.recordings.recording import Warn
 
 _LONGEST_RECORD = 256  # Bytes.
 
@@ -29,11 +38,6 @@ def npy_contents(path: Path, warn: Warn) -> Contents:
 
 
 def npz_contents(path: Path, warn: Warn) -> Contents:
-    @contextmanager
-    def opened(name: str) -> Iterator[IO[bytes]]:
-        with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as member:
-            yield member
-
     arrays, notes = {}, {}
     with zipfile.ZipFile(path) as archive:
         names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
@@ -41,7 +45,7 @@ def npz_contents(path: Path, warn: Warn) -> Contents:
             raise InputError(f"it has more than {MOST_ARRAYS} arrays, which is the limit")
         for name in names:
             with archive.open(f"{name}.npy") as file:
-                arrays[name] = own = _array(file, partial(opened, name), warn)
+                arrays[name] = own = _array(file, partial(zip_member, path, f"{name}.npy"), warn)
                 if math.prod(own.shape) <= NOTE_VALUES and own.dtype.kind in "iufSU" and own.dtype.itemsize < 4000:
                     notes[name] = np.frombuffer(file.read(math.prod(own.shape) * own.dtype.itemsize), own.dtype)
     names = [
@@ -68,8 +72,8 @@ def _array(file: IO[bytes], opened: Callable[[], Any], warn: Warn) -> Array:
             files = [stack.enter_context(opened()) for _ in range(runs)]
             for index, file in enumerate(files):
                 file.seek(offset + index * length * row_bytes)
-            for first in range(0, length, CHUNK_EVENTS):
-                wanted = min(CHUNK_EVENTS, length - first)
+            for part in chunks_of(length):
+                wanted = part.stop - part.start
                 data = [file.read(wanted * row_bytes) for file in files]
                 count = min(map(len, data)) // row_bytes
                 parts = [np.frombuffer(own, dtype, count * width // runs) for own in data]

@@ -1,18 +1,24 @@
 """What a container of arrays holds, whatever its format: tables that may be events, and notes on them."""
 
+import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from evstream.errors import InputError
+from evstream.recordings.recording import CHUNK_EVENTS
 
 MOST_ARRAYS = 10_000
-_MOST_COLUMNS = 8  # Of a table without names.
+MOST_COLUMNS = 8  # Of a table without names.
 NOTE_VALUES = 3  # An array with no more values than this may be a note, such as the sensor's size.
+_FIRST_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -41,18 +47,30 @@ class Array(NamedTuple):
 
 
 def is_transposed(shape: tuple[int, ...]) -> bool:
-    return len(shape) == 2 and shape[0] <= _MOST_COLUMNS < shape[1]
+    return len(shape) == 2 and shape[0] <= MOST_COLUMNS < shape[1]
 
 
-def sliced(source: Any, count: int) -> Iterator[np.ndarray]:
-    """Anything that slices like an array, as `Array.rows`."""
-    if is_transposed(source.shape):
-        return (source[:, first : first + count].T for first in range(0, source.shape[1], count))
-    return (source[first : first + count] for first in range(0, source.shape[0], count))
+def chunks_of(length: int, rows: int = CHUNK_EVENTS) -> Iterator[slice]:
+    """The first is short, because opening a recording looks at it."""
+    starts = chain([0], range(_FIRST_ROWS, length, rows), [length])
+    return (slice(first, last) for first, last in pairwise(starts))
 
 
-def array_of(source: Any, rows: Callable[[], Iterator[np.ndarray]]) -> Array:
-    return Array(source.shape[::-1] if is_transposed(source.shape) else source.shape, source.dtype, rows)
+def array_of(source: Any, opened: Callable[[], AbstractContextManager[Any]]) -> Array:
+    """Anything that slices like an array. `opened` gives it again for each reading."""
+    is_turned = is_transposed(source.shape)
+    shape = source.shape[::-1] if is_turned else source.shape
+
+    def rows() -> Iterator[np.ndarray]:
+        with opened() as own:
+            yield from (own[:, part].T if is_turned else own[part] for part in chunks_of(shape[0], 4 * CHUNK_EVENTS))
+
+    return Array(shape, source.dtype, rows)
+
+
+def zip_member(path: Path, name: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        return archive.open(name)  # The file stays open until the member is closed.
 
 
 def tables_in(arrays: Mapping[str, Array]) -> list[Columns]:
@@ -69,7 +87,7 @@ def tables_in(arrays: Mapping[str, Array]) -> list[Columns]:
             folders[folder].append((name, array, np.s_[:]))
         elif width == 2 and name.lower().endswith(("xy", "xys", "xy_pos")):
             folders[folder] += [("x", array, np.s_[:, 0]), ("y", array, np.s_[:, 1])]
-        elif 4 <= width <= _MOST_COLUMNS:
+        elif 4 <= width <= MOST_COLUMNS:
             tables.append(Columns(path, [""] * width, partial(_parts, array, [np.s_[:, i] for i in range(width)])))
     return tables + [
         Columns(name, [own[0] for own in lists], partial(_zipped, lists)) for name, lists in folders.items()

@@ -13,7 +13,14 @@ from evstream.recordings.columns import Places, likely_headings, named_columns
 from evstream.recordings.contents import Columns, Contents
 from evstream.recordings.recording import CHUNK_EVENTS, NotEvents, Recording, Warn, chosen_camera
 from evstream.recordings.sensor_sizes import GENX320, holds, mentioned_sizes, stated_size
-from evstream.recordings.time_units import in_microseconds, inferred_unit, stated_unit
+from evstream.recordings.time_units import (
+    AMPLE_EVENTS,
+    FEWEST_EVENTS,
+    in_microseconds,
+    inferred_unit,
+    stated_unit,
+    usual_unit,
+)
 from evstream.samples import Sample, Trigger
 from evstream.tables import MICROSECONDS_PER
 
@@ -26,6 +33,13 @@ _IN_MICROSECONDS = (
     {"events/t", "t_offset"},  # DSEC.
     {"events/t", "ms_to_idx"},
     {"prophesee/left/t"},  # M3ED.
+)
+# Layouts that others may use too, so their writer's unit only settles a doubt. The format counts as a name.
+_MOSTLY_MICROSECONDS = (
+    {"event_data"},  # N-ImageNet.
+    {"MATLAB", "ts", "pol"},  # ASL-DVS.
+    {"HDF5", "events"},  # v2e.
+    {"Feather", "t"},  # Ev-Layout.
 )
 _METAVISION_TRIGGERS = "EXT_TRIGGER/events"
 _FALLING, _RISING = 2, 3  # OpenMV's types of event, after OFF and ON.
@@ -67,14 +81,14 @@ class TableRecording(Recording):
         if self._is_jaers:
             self.assumptions["origin"] = "bottom left, as jAER writes it"
 
-        x, y, p, *times = self._first_rows()
-        self._units = self._time_units(times, time_unit or stated_unit(notes), bool(time_unit), x, y, p)
+        self._units = self._time_units(time_unit, stated_unit(notes))
         self._offset = int(np.ravel(contents.notes.get("t_offset", 0))[0])
-        extent = Size(int(x.max()) + 1, int(y.max()) + 1)
-        if stated := stated_size("\n".join(notes)) or (GENX320 if self._is_openmv and holds(GENX320, extent) else None):
-            self.size = stated
-        elif sizes := [size for size in mentioned_sizes(notes) if holds(size, extent) and max(size) <= MAX_SIDE]:
-            self.size, self.assumptions["sensor"] = sizes[0], f"{sizes[0]}, which it mentions; --size overrides it"
+        self.size = stated_size("\n".join(notes)) or self.size
+        if not all(self.size) and (sizes := [GENX320] if self._is_openmv else mentioned_sizes(notes)):
+            x, y, *_ = self._first_rows(AMPLE_EVENTS)
+            extent = Size(int(x.max()) + 1, int(y.max()) + 1)
+            if size := next((own for own in sizes if holds(own, extent) and max(own) <= MAX_SIDE), None):
+                self.size, self.assumptions["sensor"] = size, f"{size}, which it suggests; --size overrides it"
 
     def _notes(self) -> list[str]:
         """Those of the table, its columns, its calibration and the folders above it, the nearest first."""
@@ -99,21 +113,20 @@ class TableRecording(Recording):
                     raise InputError(f"x and y must be pixels from 0 to {MAX_SIDE - 1}")
                 yield columns
 
-    def _first_rows(self) -> list[np.ndarray]:
+    def _first_rows(self, least: int) -> list[np.ndarray]:
+        """x, y, p and the times."""
         chunks = []
         for columns in self._chunks(self._places.all):
             chunks.append([column[:CHUNK_EVENTS] for column in columns])
-            if sum(len(own[0]) for own in chunks) >= CHUNK_EVENTS // 4:
+            if sum(len(own[0]) for own in chunks) >= least:
                 break
         if not chunks:
             raise InputError("it holds no events")
         return [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
 
-    def _time_units(
-        self, times: list[np.ndarray], stated: str, is_given: bool, x: np.ndarray, y: np.ndarray, p: np.ndarray
-    ) -> dict[int, str]:
+    def _time_units(self, given: str, stated: str) -> dict[int, str]:
         """The columns that add up to the time, and their units."""
-        units = self._places.times
+        units, times = self._places.times, self._first_rows(1)[3:]
         if len(units) > 1:
             parts = sorted(zip(units, times, strict=True), key=lambda part: MICROSECONDS_PER[units[part[0]]])
             are_parts = all(
@@ -124,19 +137,26 @@ class TableRecording(Recording):
             )
             return units if are_parts else {parts[0][0]: units[parts[0][0]]}
         (place,), (t,) = units, times
-        if unit := stated if is_given else units[place] or stated:
-            return {place: unit}
-        names = {*self._contents.names, *self._contents.notes}
+        names = {self.format, *self._contents.names, *self._contents.notes}
         is_known = t.dtype.kind in "iu" and t.max() < 1e17 and any(own <= names for own in _IN_MICROSECONDS)
-        if is_known or t.dtype.kind in "mM":
-            return {place: "us"}
+        known = "us" if is_known or t.dtype.kind in "mM" else ""
+        return {place: given or units[place] or stated or known or self._guessed_unit(names)}
+
+    def _guessed_unit(self, names: set[str]) -> str:
+        x, y, p, t = self._first_rows(AMPLE_EVENTS)
         if not np.isfinite(t).all():
             raise InputError("a time is missing, or not a finite number")
-        # vid2e saves PyTorch's int64 tensors, with nanoseconds from zero.
-        is_vid2e = self._table.headings == list("xytp") and x.dtype == t.dtype == np.int64 and p.min() < 0
-        unit = inferred_unit(t, x, y, "ns" * bool(is_vid2e))
-        self.assumptions["time unit"] = f"{unit}, from the event rate; --time-unit overrides it"
-        return {place: unit}
+        writers_unit = ""
+        if self._table.headings == list("xytp") and x.dtype == t.dtype == np.int64 and p.min() < 0:
+            writers_unit = "ns"  # vid2e saves PyTorch's tensors.
+        elif (self._is_jaers or any(own <= names for own in _MOSTLY_MICROSECONDS)) and usual_unit(t) == "us":
+            writers_unit = "us"
+        if len(t) < FEWEST_EVENTS:
+            unit, reason = writers_unit or usual_unit(t), "as is usual, since so few events have no rate"
+        else:
+            unit, reason = inferred_unit(t, x, y, writers_unit), "from the event rate"
+        self.assumptions["time unit"] = f"{unit}, {reason}; --time-unit overrides it"
+        return unit
 
     def extent_of_events(self) -> Size:
         sides = [(int(x.max()) + 1, int(y.max()) + 1) for x, y in self._chunks(self._places.all[:2])]

@@ -15,7 +15,7 @@ import numpy as np
 
 from evstream.errors import InputError
 from evstream.recordings.columns import named_columns
-from evstream.recordings.contents import Columns, Contents
+from evstream.recordings.contents import Columns, Contents, zip_member
 from evstream.recordings.recording import CHUNK_EVENTS, NotEvents, Warn
 from evstream.tables import ENCODING, SEPARATORS, cells_of, heading, is_comment
 
@@ -34,11 +34,6 @@ def text_contents(path: Path, warn: Warn) -> Contents:
 
 
 def zip_contents(path: Path, warn: Warn) -> Contents:
-    @contextmanager
-    def opened(name: str) -> Iterator[IO[bytes]]:
-        with zipfile.ZipFile(path) as archive, archive.open(name) as member:
-            yield member
-
     with zipfile.ZipFile(path) as archive:
         members = [PurePosixPath(name) for name in archive.namelist()]
     names = [str(own) for own in members if own.suffix.lower() in TEXT_SUFFIXES and not own.name.startswith(".")]
@@ -47,7 +42,7 @@ def zip_contents(path: Path, warn: Warn) -> Contents:
     tables = []
     for name in names:
         with suppress(NotEvents):
-            tables += _Text(name, partial(opened, name), warn).tables()
+            tables += _Text(name, partial(zip_member, path, name), warn).tables()
     return Contents("zipped text", tables, names=list(map(str, members)))
 
 
@@ -94,22 +89,18 @@ class _Text:
 
     def _headings_for(self, cells: list[str]) -> list[str]:
         """From a header row, or from a comment that lists the columns."""
-        fitting = [""] * len(cells)
+        found = []
         for line in reversed(self._preamble):
             own = cells_of(line.lstrip("#% "), self._separator)
-            fits = len(own) == len(cells) or (self._separator != " " and len(own) > 3 and line[0] not in "#%")
-            if fits and named_columns(own):
-                return (own + [""] * len(cells))[: len(cells)]
-            legend = re.sub(r"\(.*?\)|\[.*?\]|\band\b", " ", line).rpartition(":")[2]
-            words = re.findall(r"[^\W\d][\w./]*", legend)
-            if len(words) == len(cells) and named_columns(words):
-                return words
-            for first in range(len(words) - 3):
-                if named_columns(words[first : first + 4]):
-                    return (words[first:] + [""] * len(cells))[: len(cells)]
-            if fits and {"x", "y"} <= {cell.lower() for cell in own}:
-                fitting = (own + [""] * len(cells))[: len(cells)]
-        return fitting
+            if len(own) == len(cells) or (self._separator != " " and len(own) > 3 and line[0] not in "#%"):
+                found.append(own)
+            words = re.findall(r"[^\W\d][\w./]*", re.sub(r"\(.*?\)|\[.*?\]|\band\b", " ", line).rpartition(":")[2])
+            found += [words] if len(words) == len(cells) else []
+            found += [words[first:] for first in range(len(words) - 3) if named_columns(words[first : first + 4])]
+        # A header in another language still tells x from y.
+        foreign = [own for own in found if {"x", "y"} <= set(map(str.lower, own))]
+        best = next(filter(named_columns, found), foreign[0] if foreign else [])
+        return (best + [""] * len(cells))[: len(cells)]
 
     def _read(self, places: Sequence[int]) -> Iterator[list[np.ndarray]]:
         columns, number = [self._places[place] for place in places], len(self._preamble) + 1

@@ -10,8 +10,11 @@ from evstream.tables import MICROSECONDS_PER, unit_named
 
 _OPTION = "give --time-unit (at launch, time_unit:=)"
 _LATEST_US = 8e15  # The year 2223.
-_FEWEST_EVENTS = 20  # Fewer have no rate to speak of.
-_EVENTS_PER_SECOND = (100, 2e9)
+FEWEST_EVENTS = 20  # Fewer have no rate to speak of.
+AMPLE_EVENTS = 50_000  # Fewer may be a moment of a busy stream as well as seconds of a quiet one.
+_DATES_US = (1.2e15, 2.3e15)  # 2008 to 2042.
+_EVENTS_PER_SECOND = (100, 5e8)
+_READOUT_PER_PIXEL = 200  # Events a second, over a whole sensor. No camera sends as many.
 # In real recordings the quickest tenth of the pixels take at least 100 us to fire again (flicker), and the quickest
 # quarter at most 270 ms (noise alone).
 _REFIRING_US = (30, 500_000)
@@ -45,39 +48,45 @@ def inferred_unit(t: np.ndarray, x: np.ndarray, y: np.ndarray, writers_unit: str
 
     `writers_unit` is that of a tool whose files look like this one.
     """
-    usual = usual_unit(t)
-    if len(t) < _FEWEST_EVENTS:
-        return writers_unit or usual
-    elapsed = (t - t.min()).astype(float)
+    usual, elapsed = usual_unit(t), (t - t.min()).astype(float)
     if not (span := float(np.ptp(np.quantile(elapsed, (0.05, 0.95)))) / 0.9 or float(elapsed.max())):
         precision = f", as {t.dtype} cannot tell such large times apart" if t.dtype == np.float32 else ""
         raise InputError(
             f"its first {len(t)} events all have the time {t[0]}{precision}; save it again with more digits"
         )
-    tick, gaps = np.diff(np.unique(elapsed)).min(), _refiring(elapsed, x, y)
-    tenth, quarter = np.quantile(gaps, (0.1, 0.25)) if len(gaps) >= _FEWEST_EVENTS else (np.inf, 0)
+    step, gaps = np.diff(np.unique(elapsed)).min(), _refiring(elapsed, x, y)
+    tenth, quarter = np.quantile(gaps, (0.1, 0.25)) if len(gaps) >= FEWEST_EVENTS else (np.inf, 0)
+    is_whole, is_ample = not (t % 1).any(), len(t) >= AMPLE_EVENTS
+    rates = {unit: len(t) * 1e6 / (span * scale) for unit, scale in MICROSECONDS_PER.items()}
     possible = {
         unit: scale
         for unit, scale in MICROSECONDS_PER.items()
         if float(t.max()) * scale < _LATEST_US
-        and _EVENTS_PER_SECOND[0] <= len(t) * 1e6 / (span * scale) <= _EVENTS_PER_SECOND[1]
+        and _EVENTS_PER_SECOND[0] <= rates[unit] <= _EVENTS_PER_SECOND[1]
         and tenth * scale >= _REFIRING_US[0]
     }
-    favoured = [
+    if "us" in possible and _DATES_US[0] < t.max() < _DATES_US[1]:
+        return "us"
+    ordinary = [
         unit
         for unit, scale in possible.items()
-        if unit in (usual, writers_unit) or _CAMERA_TICK_US[0] <= tick * scale < _CAMERA_TICK_US[1]
+        if unit in (usual, writers_unit)
+        or (_CAMERA_TICK_US[0] <= step * scale < _CAMERA_TICK_US[1] and (is_whole or scale > 1))
     ]
-    # An odd unit needs more evidence than the rate of a few events, which may be a sparse excerpt.
-    candidates = favoured or (list(possible) if quarter else [])
-    if len(possible) == len(candidates) == 1:
-        return candidates[0]
-    likely = [unit for unit in candidates if quarter * possible[unit] <= _REFIRING_US[1]]
-    if len(likely) == 1:
-        return likely[0]
-    readings = ", ".join(
-        f"{len(t) * 1e6 / (span * MICROSECONDS_PER[unit]):.3g} in {unit}" for unit in possible or MICROSECONDS_PER
-    )
+    candidates = ordinary or (list(possible) if is_ample and quarter else [])
+    rivals = []
+    if is_whole and not writers_unit:
+        if rates["ns"] < _READOUT_PER_PIXEL * (int(max(x.max(), y.max())) + 1) ** 2:
+            rivals.append("ns")  # A simulator's clock.
+        if not is_ample and (np.diff(elapsed) != step).any():
+            rivals.append("ms")  # A rounded clock, which has ties or gaps.
+    likely = [
+        unit for unit, scale in possible.items() if unit in candidates + rivals and quarter * scale <= _REFIRING_US[1]
+    ]
+    for units in (list(possible), likely):
+        if len(units) == 1 and units[0] in candidates:
+            return units[0]
+    readings = ", ".join(f"{rates[unit]:.3g} in {unit}" for unit in (possible if len(possible) > 1 else rates))
     raise UnclearUnit(f"the unit of its times is not clear (events per second: {readings}); {_OPTION}")
 
 
