@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 LINE_KINDS = ("wall", "floor", "ceiling", "window", "door")
+WALL, FLOOR, CEILING, WINDOW, DOOR = range(5)
 JUNCTION_KINDS = ("intersection", "endpoint")
 INTERSECTION, ENDPOINT = range(2)
 

@@ -8,3 +8,6 @@ DIRECTION = slice(FOOT.stop, FOOT.stop + 2)  # Cosine and sine of twice the line
 JUNCTION = slice(DIRECTION.stop, DIRECTION.stop + len(JUNCTION_KINDS))
 OFFSET = slice(JUNCTION.stop, JUNCTION.stop + 2)  # From the cell to its junction.
 CHANNELS = OFFSET.stop
+# Models with a room network also give these, ahead of the features that only networks read.
+VIEW = slice(CHANNELS, CHANNELS + 3)  # Their means over the picture: see `evlayout_ros.detection.view`.
+GATHERED = slice(LINE.start + 1, LINE.stop), slice(VIEW.stop, None)  # What the room network reads.

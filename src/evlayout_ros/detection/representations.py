@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numba import njit
 
@@ -14,6 +13,10 @@ PATCH = 4
 RATE_BINS = 8
 RELEASED = "ev_layout_release"
 KINDS = ("voxel_grid", "split_voxel_grid", "est", "ec_sae", "ec_sae_star", RELEASED)
+_SLICES, _DITHERS = 32, 1024
+_UNTURNED = np.stack([np.eye(3)] * 2)
+# Each event is put somewhere inside its pixel. Cells cover unequal numbers of pixels, which would show as a grid.
+_DITHER = (np.arange(_DITHERS)[:, None] * (0.7548777, 0.5698403) % 0.999).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -38,26 +41,25 @@ class Representation:
     def channels(self) -> int:
         return {"voxel_grid": self.bins, "ec_sae": 4, "ec_sae_star": 2, RELEASED: 2}.get(self.kind, 2 * self.bins)
 
-    def __call__(self, events: Events, size: Size) -> tuple[np.ndarray, np.ndarray]:
-        """The picture, and each patch's event rate over time. Both have channels first."""
+    def __call__(self, events: Events, size: Size, turns: np.ndarray = _UNTURNED) -> tuple[np.ndarray, np.ndarray]:
+        """The picture, and each patch's event rate over time. Both have channels first.
+
+        `turns` are homographies that take pixels to the window's end, from even steps between its ends.
+        """
         if self.kind == RELEASED:
             return released_arrays(events, size)
-        width, height = min(size.width, self.side), min(size.height, self.side)
-        columns = np.arange(size.width) * width // size.width
-        rows = np.arange(size.height) * height // size.height
-        cells = self.side // PATCH
-        planes = np.zeros((height, width, 2, self.bins + 1), np.float32)
+        side, cells = self.side, self.side // PATCH
+        to_picture = np.diag([side / size.width, side / size.height, 1]) @ turns
+        shares = (np.arange(_SLICES) + 0.5) * ((len(turns) - 1) / _SLICES)
+        weights = (1 - np.abs(shares[:, None] - np.arange(len(turns)))).clip(0)
+        slices = (weights @ to_picture.reshape(-1, 9)).astype(np.float32)
+        planes = np.zeros((side, side, 2, self.bins + 1), np.float32)
         rates = np.zeros((cells, cells, RATE_BINS), np.float32)
-        _accumulate(*events.columns, columns, rows, self.kind == "est", planes, rates)
-        # Cells cover unequal numbers of pixels, which would show as a grid.
-        gain = size.width * size.height / max(len(events), 1)
-        areas = np.outer(np.bincount(rows), np.bincount(columns))
+        count = max(_accumulate(*events.columns, slices, _DITHER, self.kind == "est", planes, rates), 1)
         planes = planes.transpose(2, 3, 0, 1)
-        counts = np.multiply(planes[:, :-1], (gain / areas).astype(np.float32), order="C")
-        picture: np.ndarray = self._channels(counts, planes[:, -1]).reshape(-1, height, width)
-        if (width, height) != (self.side, self.side):
-            picture = np.stack([cv2.resize(plane, (self.side, self.side)) for plane in picture])
-        return picture, np.ascontiguousarray(rates.transpose(2, 0, 1)) * np.float32(rates.size / max(len(events), 1))
+        counts = np.multiply(planes[:, :-1], np.float32(side * side / count), order="C")
+        picture = self._channels(counts, planes[:, -1]).reshape(-1, side, side)
+        return picture, np.ascontiguousarray(rates.transpose(2, 0, 1)) * np.float32(rates.size / count)
 
     def _channels(self, counts: np.ndarray, latest: np.ndarray) -> np.ndarray:
         if self.kind == "voxel_grid":
@@ -80,39 +82,33 @@ def _compressed(counts: np.ndarray) -> np.ndarray:
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _accumulate(
     t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray,
-    columns: np.ndarray, rows: np.ndarray, weigh_by_time: bool,
+    slices: np.ndarray, dither: np.ndarray, weigh_by_time: bool,
     planes: np.ndarray, rates: np.ndarray,
-) -> None:  # fmt: skip
-    """Share each event between its two nearest bins. The last plane takes the latest time."""
+) -> int:  # fmt: skip
+    """Share each event between its two nearest bins. The last plane takes the latest time. Returns how many fit."""
     if len(t) == 0:
-        return
-    height, width, _, per_polarity = planes.shape
-    last_bin = per_polarity - 2
-    patch_columns, patch_rows = columns * len(rates) // width, rows * len(rates) // height
-    per_microsecond = 1 / (max(t[-1] - t[0], 0) + 1)
+        return 0
+    side, _, _, per_polarity = planes.shape
+    last_bin, span, count, start = per_polarity - 2, max(t[-1] - t[0], 0) + 1, 0, 0
     # Flat, unsigned indices spare a bounds correction on each access.
-    flat_planes, flat_rates = planes.ravel(), rates.ravel()
-    row_starts, column_starts = (
-        (rows * width * 2 * per_polarity).astype(np.uint32),
-        (columns * 2 * per_polarity).astype(np.uint32),
-    )
-    rate_rows, rate_columns = (
-        (patch_rows * len(rates) * RATE_BINS).astype(np.uint32),
-        (patch_columns * RATE_BINS).astype(np.uint32),
-    )
-    now, time = t[0] - 1, np.float32(0)
-    earlier = rate_bin = np.uint32(0)
-    to_earlier = to_later = time
-    for i in range(len(t)):
-        if t[i] != now:
-            now = t[i]
-            time = np.float32(min(max((now - t[0]) * per_microsecond, 0.0), 0.99999))
-            earlier, rate_bin = np.uint32(time * last_bin), np.uint32(time * RATE_BINS)
-            weight = time if weigh_by_time else np.float32(1)
-            to_later = np.float32(weight * (time * last_bin - earlier))
-            to_earlier = weight - to_later
-        place = np.uint32(row_starts[y[i]] + column_starts[x[i]] + np.uint32((p[i] > 0) * per_polarity))
-        flat_planes[np.uint32(place + earlier)] += to_earlier
-        flat_planes[np.uint32(place + earlier + 1)] += to_later
-        flat_planes[np.uint32(place + last_bin + 1)] = time
-        flat_rates[np.uint32(rate_rows[y[i]] + rate_columns[x[i]] + rate_bin)] += np.float32(1)
+    flat_planes, flat_rates, per_microsecond = planes.ravel(), rates.ravel(), np.float32(1 / span)
+    for index, (ax, ay, a, bx, by, b, cx, cy, c) in enumerate(slices):
+        end = np.searchsorted(t, t[0] + span * (index + 1) / _SLICES)
+        rate_bin = index * RATE_BINS // _SLICES
+        for i in range(np.uint32(start), np.uint32(end)):
+            u, v = np.float32(x[i]) + dither[i % _DITHERS, 0], np.float32(y[i]) + dither[i % _DITHERS, 1]
+            nearness = np.float32(1) / (cx * u + cy * v + c)
+            u, v = (ax * u + ay * v + a) * nearness, (bx * u + by * v + b) * nearness
+            if not (0 <= u < side and 0 <= v < side):
+                continue
+            column, row, count = np.uint32(u), np.uint32(v), count + 1
+            time = min(max(np.float32(t[i] - t[0]) * per_microsecond, np.float32(0)), np.float32(0.99999))
+            earlier, weight = np.uint32(time * np.float32(last_bin)), time if weigh_by_time else np.float32(1)
+            to_later = weight * (time * np.float32(last_bin) - np.float32(earlier))
+            place = ((row * side + column) * 2 + (p[i] > 0)) * per_polarity
+            flat_planes[np.uint32(place + earlier)] += weight - to_later
+            flat_planes[np.uint32(place + earlier + 1)] += to_later
+            flat_planes[np.uint32(place + last_bin + 1)] = time
+            flat_rates[np.uint32((row // PATCH * len(rates) + column // PATCH) * RATE_BINS + rate_bin)] += np.float32(1)
+        start = end
+    return count

@@ -9,7 +9,7 @@ from evstream.conditioning.thinning import Budget, Run
 from evstream.events import Events, Size
 
 _EVENTS_PER_PIXEL = 0.11
-_FEWEST_WANTED = 12_000
+_SMALL_SENSOR_EVENTS, _MOST_PER_PIXEL = 50_000, 0.75  # Faint corners need about so many, on any sensor.
 _SPARE = 1.15  # So that a thinned stream still fills the window when its rate falls.
 _LONGEST_US = 100_000
 
@@ -21,7 +21,8 @@ class Windows:
     """
 
     def __init__(self, size: Size, period_us: int) -> None:
-        self.wanted = max(round(_EVENTS_PER_PIXEL * size.width * size.height), _FEWEST_WANTED)
+        pixels = size.width * size.height
+        self.wanted = round(max(_EVENTS_PER_PIXEL * pixels, min(_SMALL_SENSOR_EVENTS, _MOST_PER_PIXEL * pixels)))
         self._period = period_us
         self.budget = Budget(round(_SPARE * self.wanted), period_us)
         self._chunks: deque[Events] = deque()

@@ -21,7 +21,7 @@ class LocalBlock(nn.Module):
         super().__init__()
         self.layer = convolution(width, width)
 
-    def forward(self, features: Tensor, timing: Tensor) -> Tensor:
+    def forward(self, features: Tensor, timing: Tensor | None = None) -> Tensor:
         return features + self.layer(features)
 
 

@@ -1,4 +1,4 @@
-"""The whole network: a backbone with junction and line heads, and the line classifier."""
+"""The whole network: a backbone with junction and line heads, the line classifier, and the room network."""
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,7 @@ from evlayout_ros.detection.representations import PATCH, Representation
 from evlayout_ros.network.blocks import convolution
 from evlayout_ros.network.plain_backbones import TransformerInTransformer, VisionTransformer
 from evlayout_ros.network.relations import RelationBlock
+from evlayout_ros.network.room_network import RoomNetwork
 from evlayout_ros.network.shape import Shape
 from evlayout_ros.network.swin_unet import SwinUnet
 from evlayout_ros.wireframe import LINE_KINDS
@@ -95,3 +96,6 @@ class LayoutNetwork(nn.Module):
         super().__init__()
         self.fields = FieldNetwork(shape, representation)
         self.classifier = LineClassifier(shape)
+        if shape.room_width:
+            channels = torch.arange(fields.CHANNELS + shape.line_features)
+            self.room = RoomNetwork(sum(len(channels[part]) for part in fields.GATHERED) + 1, shape.room_width)

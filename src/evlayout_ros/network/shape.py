@@ -7,7 +7,7 @@ from evstream.errors import InputError
 
 @dataclass(frozen=True)
 class Shape:
-    """Tuples have an entry per stage, from patch size 4 upwards. Defaults are the shipped sizes."""
+    """Tuples have an entry per stage, from patch size 4 upwards. A model file may leave out later fields."""
 
     backbone: str = "swin_unet"  # or vit, or tnt
     widths: tuple[int, ...] = (32, 64, 96)
@@ -22,6 +22,7 @@ class Shape:
     line_features: int = 12
     classifier_width: int = 128
     relation_blocks: int = 1  # Attention between the proposed lines, which the paper has not.
+    room_width: int = 0  # Of the network on the level cylinder, which the paper has not. 0 leaves it out.
     int8: bool = True  # On a CPU, the backbone runs in 8 bits.
 
     def check(self, side: int) -> None:

@@ -2,15 +2,18 @@
 
 import math
 
+import cv2
 import numpy as np
 from numba import njit
 
 from evlayout_ros.detection import fields
 from evlayout_ros.evaluation.average_precision import LINE_THRESHOLDS, SCORING_SIDE
-from evlayout_ros.wireframe import LINE_KINDS, Wireframe, end_distances
+from evlayout_ros.mapping.cylinder import BEARINGS, COLUMNS, ROWS, places
+from evlayout_ros.wireframe import CEILING, DOOR, FLOOR, LINE_KINDS, WALL, WINDOW, Wireframe, end_distances
+from evstream.geometry.lens import points_along
 
 FIELD_WEIGHT, OFFSET_WEIGHT = fields.CHANNELS, fields.CHANNELS + 1
-_LINE_SIGMA, _JUNCTION_SIGMA = 0.7, 0.8
+_LINE_SIGMA, _JUNCTION_SIGMA, _CORNER_SIGMA = 0.7, 0.8, 1.0
 _FIELD_REACH = 1.7
 
 
@@ -86,3 +89,31 @@ def _draw_junctions(
                 heat[kinds[index], row, column] = max(heat[kinds[index], row, column], value)
                 if value > weights[row, column]:
                     weights[row, column], offsets[0, row, column], offsets[1, row, column] = value, dx, dy
+
+
+def room_targets(lines: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What the room network should answer, for lines in the level frame.
+
+    These are the rows of the ceiling and the floor, each column's likeness to a corner, and the outlines.
+    """
+    sides = lines[..., 1, None] * np.cos(BEARINGS) - lines[..., 0, None] * np.sin(BEARINGS)
+    rows = np.full((2, COLUMNS), np.nan, np.float32)
+    for own, kind in zip(rows, (CEILING, FLOOR), strict=True):
+        which, columns = np.nonzero((kinds == kind)[:, None] & (sides[:, 0] * sides[:, 1] < 0))
+        starts, ends = sides[which, :, columns].T
+        found = places(points_along(lines[which], (starts / (starts - ends))[:, None])[:, 0])
+        is_ahead = np.abs(found[:, 0] - columns) < 1
+        own[columns[is_ahead]] = found[is_ahead, 1]
+    apart = _wrapped(places(points_along(lines[kinds == WALL], np.array([[0.5]])))[..., 0] - np.arange(COLUMNS))
+    corners = np.exp(-(apart**2) / (2 * _CORNER_SIGMA**2)).max(0, initial=0).astype(np.float32)
+    outlines = np.zeros((2, ROWS, COLUMNS), np.uint8)
+    for outline, kind in zip(outlines, (WINDOW, DOOR), strict=True):
+        curves = places(points_along(lines[kinds == kind], np.linspace(0, 1, 12)[None]))
+        curves[..., 0] = curves[:, :1, 0] + _wrapped(curves[..., 0] - curves[:, :1, 0])
+        for shift in (-COLUMNS, 0, COLUMNS):
+            cv2.polylines(outline, list(np.int32((curves + (shift, 0)) * 16)), False, 255, 1, cv2.LINE_AA, 4)
+    return rows, corners, outlines
+
+
+def _wrapped(columns: np.ndarray) -> np.ndarray:
+    return (columns + COLUMNS / 2) % COLUMNS - COLUMNS / 2

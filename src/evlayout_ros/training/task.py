@@ -1,4 +1,4 @@
-"""Trains the layout network with the paper's three losses: lines, junctions and classes."""
+"""Trains the layout network, on single windows, on simulated turns or on both."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
 
-from evlayout_ros.detection import fields
 from evlayout_ros.detection.detector import TASK, Detector
-from evlayout_ros.detection.proposals import MAX_LINES, propose
+from evlayout_ros.detection.proposals import MAX_LINES
 from evlayout_ros.detection.representations import PATCH, Representation
 from evlayout_ros.evaluation.average_precision import LayoutScore
 from evlayout_ros.network.layout_network import LayoutNetwork
 from evlayout_ros.network.shape import Shape
+from evlayout_ros.training.objective import Objective
 from evlayout_ros.training.sources import LabelledData, SimulatedRooms
-from evlayout_ros.training.targets import FIELD_WEIGHT, OFFSET_WEIGHT, dense_targets, line_targets
-from evlayout_ros.wireframe import LINE_KINDS, Wireframe
+from evlayout_ros.training.targets import dense_targets
+from evlayout_ros.training.turns import SimulatedTurns
+from evlayout_ros.wireframe import LINE_KINDS
+from evstream.errors import InputError
 from evstream.events import Events, Size
 from evstream.inference.model_file import ModelFile
 from evstream.simulation.rng import Rng
@@ -29,7 +29,7 @@ from evstream.training.schedule import Schedule
 from evstream.training.task import Batch
 
 _CALIBRATION_WINDOWS = 48
-_TRUE_LINES = 8  # Sometimes added to a window's proposals, of which there are none at first.
+_CLASSIFIED = 12  # Of the turns' windows. Their proposals are made on the CPU, which a GPU waits for.
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,18 @@ class Recipe:
     schedule: Schedule = Schedule()
     pooled_views: int = 800
     windows_per_view: int = 6
+    windows_per_turn: int = 10
+    pooled_panoramas: int = 1500
+    turns_per_panorama: int = 12
     validation_windows: int = 300
     fine_tune: bool = False  # Start from the shipped model, unless --from names another.
 
 
 class LayoutTask:
-    """On the labelled `data` if there is any, else on simulated rooms."""
+    """On the labelled `data` if there is any, else on simulated rooms.
+
+    A room network learns from simulated turns. Beside labelled data, each batch has one, so that it keeps in step.
+    """
 
     def __init__(
         self, recipe: Recipe, data: Path | None = None, scenery: Path | None = None, cache_scenes: bool = False
@@ -52,7 +58,7 @@ class LayoutTask:
         self._recipe, self.schedule, self._side = recipe, recipe.schedule, recipe.preprocessing.side // PATCH
         self.layout = LayoutNetwork(recipe.network, recipe.preprocessing)
         self.network: torch.nn.Module = self.layout.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.objective: torch.nn.Module = _Objective(self.layout)
+        self.objective: torch.nn.Module = Objective(self.layout, recipe.preprocessing)
         self._source = (
             LabelledData(recipe.preprocessing, data)
             if data
@@ -60,18 +66,27 @@ class LayoutTask:
                 recipe.preprocessing, scenery, recipe.pooled_views, recipe.windows_per_view, cache_scenes
             )
         )
+        self._singles, self._turn_count, self._turns = recipe.schedule.batch, 0, None
+        if recipe.network.room_width:
+            if recipe.preprocessing.kind != "split_voxel_grid":
+                raise InputError("a room network needs split_voxel_grid; for another kind set network.room_width=0")
+            windows, pool = recipe.windows_per_turn, (recipe.pooled_panoramas, recipe.turns_per_panorama)
+            self._singles, self._turn_count = (self._singles, 1) if data else (0, max(self._singles // windows, 1))
+            self._turns = SimulatedTurns(self._side, windows, scenery, *pool, cache_scenes)
 
     def batches(self, rng: Rng) -> Iterator[Batch]:
-        examples = self._source.training(rng)
+        examples, turns = self._source.training(rng), self._turns.training(rng) if self._turns else iter(())
         while True:
-            pictures, timings, truths = zip(*islice(examples, self.schedule.batch), strict=True)
-            yield {
-                "pictures": np.stack(pictures),
-                "timings": np.stack(timings),
-                "targets": np.stack([dense_targets(truth, self._side) for truth in truths]),
-                "truths": list(truths),
-                "seed": rng.count(0, 1 << 60),
-            }
+            batch: Batch = {"seed": rng.count(0, 1 << 60)}
+            singles, drawn = list(islice(examples, self._singles)), list(islice(turns, self._turn_count))
+            if singles:
+                batch["pictures"] = np.stack([own.picture for own in singles])
+                batch["timings"] = np.stack([own.timing for own in singles])
+            if drawn:
+                batch |= {name: np.stack([arrays[name] for arrays, _ in drawn]) for name in drawn[0][0]}
+            truths = [own.truth for own in singles] + [truth for _, own in drawn for truth in own]
+            batch["targets"] = np.stack([dense_targets(truth, self._side) for truth in truths])
+            yield batch | {"truths": truths[: len(singles) or _CLASSIFIED]}
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
         representation, network = self._recipe.preprocessing, self.layout
@@ -107,44 +122,3 @@ class LayoutTask:
         for example in self._source.validation(self._recipe.validation_windows):
             score.add(detector.in_cells(example.picture, example.timing), example.truth, Size(self._side, self._side))
         return score.summary()
-
-
-class _Objective(torch.nn.Module):
-    def __init__(self, layout: LayoutNetwork) -> None:
-        super().__init__()
-        self.layout = layout
-
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        pictures = batch["pictures"].contiguous(memory_format=torch.channels_last)
-        logits = self.layout.fields.logits(pictures, batch["timings"]).float().contiguous()
-        classes = self._class_loss(logits, batch["truths"], Rng(batch["seed"]))
-        return _dense_losses(logits, batch["targets"]) | {"classes": classes}
-
-    def _class_loss(self, logits: Tensor, truths: list[Wireframe], rng: Rng) -> Tensor:
-        maps = self.layout.fields.maps(logits)
-        lines = np.zeros((len(truths), MAX_LINES + _TRUE_LINES, 2, 2), np.float32)
-        targets = np.zeros((*lines.shape[:2], 1 + len(LINE_KINDS)), np.float32)
-        for index, (own, truth) in enumerate(zip(maps.detach().cpu().numpy(), truths, strict=True)):
-            proposed = propose(own).lines
-            if len(proposed) < _TRUE_LINES and rng.happens(0.2):
-                true = truth.lines[:_TRUE_LINES]
-                proposed = np.concatenate([proposed, true + rng.arrays.normal(0, 0.3, true.shape)])
-            lines[index, : len(proposed)] = proposed
-            targets[index, : len(proposed)] = line_targets(proposed, truth, maps.shape[-1])
-        used = max(1, targets.any((0, 2)).sum())
-        proposals, wanted = (torch.from_numpy(part[:, :used]).to(maps.device) for part in (lines, targets))
-        return -(wanted * self.layout.classifier.logits(maps, proposals).log_softmax(-1)).sum() / (15 * len(truths))
-
-
-def _dense_losses(logits: Tensor, targets: Tensor) -> dict[str, Tensor]:
-    def regression(channels: slice, weight: int) -> Tensor:
-        errors = (logits[:, channels] - targets[:, channels]).abs().sum(1)
-        return (errors * targets[:, weight]).sum() / (targets[:, weight].sum() + 1)
-
-    # Both maps are mostly empty, so their means are scaled up to count as much as the rest.
-    kinds = 6 * functional.cross_entropy(logits[:, fields.LINE], targets[:, fields.LINE])
-    heat = 30 * functional.binary_cross_entropy_with_logits(logits[:, fields.JUNCTION], targets[:, fields.JUNCTION])
-    return {
-        "lines": kinds + 0.7 * regression(fields.FOOT, FIELD_WEIGHT) + 0.7 * regression(fields.DIRECTION, FIELD_WEIGHT),
-        "junctions": heat + 0.3 * regression(fields.OFFSET, OFFSET_WEIGHT),
-    }

@@ -1,0 +1,76 @@
+"""A level grid of directions round the camera, on which the network's dense maps are averaged over time.
+
+The level frame has z up. Bearings run counter-clockwise with the columns, and rows run downwards.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+ROWS, COLUMNS = 96, 256
+STEP = math.tau / COLUMNS
+BEARINGS = (np.arange(COLUMNS) + 0.5) * STEP - math.pi
+ELEVATIONS = (ROWS / 2 - 0.5 - np.arange(ROWS)) * STEP
+RAYS = np.stack(
+    [
+        np.outer(np.cos(ELEVATIONS), np.cos(BEARINGS)),
+        np.outer(np.cos(ELEVATIONS), np.sin(BEARINGS)),
+        np.outer(np.sin(ELEVATIONS), np.ones(COLUMNS)),
+    ],
+    2,
+).astype(np.float32)
+TAPER = 0.25  # Maps count for less within this share of the way from a picture's border to its centre.
+_MOST_WEIGHT = 60.0  # Windows. Beyond it, the oldest fade.
+
+
+def places(rays: np.ndarray) -> np.ndarray:
+    """Columns and rows, with a cell's centre at a whole number."""
+    x, y, z = np.moveaxis(rays, -1, 0)
+    return np.stack([(np.arctan2(y, x) + math.pi) / STEP, ROWS / 2 - np.arctan2(z, np.hypot(x, y)) / STEP], -1) - 0.5
+
+
+class Cylinder:
+    """`means` has a last channel more than the maps: how well each cell was seen at best, from 0 to 1."""
+
+    def __init__(self, channels: int) -> None:
+        self.means = np.zeros((ROWS, COLUMNS, channels + 1), np.float32)
+        self._weights = np.zeros((ROWS, COLUMNS), np.float32)
+
+    def add(self, maps: np.ndarray, projection: np.ndarray, weight: float) -> None:
+        """`projection` takes a level ray to the picture, which spans -1 to 1 both ways."""
+        cells = np.ascontiguousarray(maps.transpose(1, 2, 0))
+        _gather(cells, RAYS, projection.astype(np.float32), np.float32(weight), self.means, self._weights)
+
+    def fade(self, kept: float, least_weight: float) -> None:
+        """Cells with less weight left become unseen."""
+        self._weights *= kept
+        self.means[(self._weights < least_weight) & (self._weights > 0)] = 0
+        self._weights[self._weights < least_weight] = 0
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _gather(
+    cells: np.ndarray, rays: np.ndarray, projection: np.ndarray, weight: float, means: np.ndarray, weights: np.ndarray
+) -> None:
+    side, _, channels = cells.shape
+    (ax, ay, az), (bx, by, bz), (cx, cy, cz) = projection
+    for row in range(ROWS):
+        for column in range(COLUMNS):
+            x, y, z = rays[row, column, 0], rays[row, column, 1], rays[row, column, 2]
+            across, down, ahead = ax * x + ay * y + az * z, bx * x + by * y + bz * z, cx * x + cy * y + cz * z
+            if not max(abs(across), abs(down)) < ahead:
+                continue
+            across, down = across / ahead, down / ahead
+            taper = min((1 - abs(across)) / TAPER, 1) * min((1 - abs(down)) / TAPER, 1)
+            total = weights[row, column] + weight * taper + 1e-9
+            gain, weights[row, column] = np.float32(weight * taper / total), min(total, _MOST_WEIGHT)
+            u = min(max((across + 1) * side / 2 - 0.5, 0), side - 1.001)
+            v = min(max((down + 1) * side / 2 - 0.5, 0), side - 1.001)
+            left, top = int(u), int(v)
+            right, below = np.float32(u - left), np.float32(v - top)
+            for i in range(channels):
+                upper = cells[top, left, i] + right * (cells[top, left + 1, i] - cells[top, left, i])
+                lower = cells[top + 1, left, i] + right * (cells[top + 1, left + 1, i] - cells[top + 1, left, i])
+                means[row, column, i] += gain * (upper + below * (lower - upper) - means[row, column, i])
+            means[row, column, channels] = max(means[row, column, channels], taper)

@@ -1,0 +1,131 @@
+"""The events of many windows at once, from panoramas, as the network's pictures. It runs on the training device.
+
+Each pixel has dynamics: it lags behind the light, more so in the dark, it must cross a dead band before it fires after
+a reversal, and its refractory time caps its rate. While a camera turns steadily, all pixels that pass a point of the
+room have come the same way, so one short trail behind each point gives its rate for the whole window.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from evlayout_ros.detection.representations import PATCH, RATE_BINS, Representation
+
+_FINER = 1.5  # Sensors resolve more than the network's picture does.
+_TRAIL = 7
+
+
+class _Draws:
+    """A random number for each window, shaped to multiply its pictures."""
+
+    def __init__(self, count: int, device: torch.device) -> None:
+        self._count, self._device = count, device
+
+    def between(self, low: float, high: float, *shape: int) -> Tensor:
+        return torch.empty(self._count, *shape or (1, 1, 1), device=self._device).uniform_(low, high)
+
+    def log_between(self, low: float, high: float) -> Tensor:
+        return self.between(math.log(low), math.log(high)).exp()
+
+    def happens(self, probability: float) -> Tensor:
+        return self.between(0, 1) < probability
+
+    def patchy(self, deviation: float, side: int) -> Tensor:
+        patches = (self.between(-1.7, 1.7, 1, 4, 5) * self.between(0, deviation)).exp()
+        return functional.interpolate(patches, (side, side), mode="bilinear", align_corners=True)
+
+
+def _points(side: int, device: torch.device) -> Tensor:
+    steps = (torch.arange(side, device=device) + 0.5) * (2 / side) - 1
+    return torch.stack([*torch.meshgrid(steps, steps, indexing="xy"), torch.ones(side, side, device=device)], 2)
+
+
+def transformed(points: Tensor, matrices: Tensor) -> Tensor:
+    """From (rows, columns, 3) and (..., 3, 3) to (..., rows, columns, 3)."""
+    return (points.flatten(0, 1) @ matrices.mT).unflatten(-2, points.shape[:2])
+
+
+def _flow(points: Tensor, flows: Tensor) -> Tensor:
+    """With a mean speed of 1."""
+    change = transformed(points, flows)
+    flow = change[..., :2] - points[..., :2] * change[..., 2:]
+    return flow / flow[:, ::8, ::8].norm(dim=3, keepdim=True).mean((1, 2), keepdim=True)
+
+
+def _sampled(pictures: Tensor, places: Tensor) -> Tensor:
+    return functional.grid_sample(pictures, places, padding_mode="border", align_corners=False)
+
+
+def _views(panoramas: Tensor, to_room: Tensor, points: Tensor) -> Tensor:
+    x, y, z = transformed(points, to_room).flatten(1, 2).unbind(3)
+    rows, columns = panoramas.shape[1:]
+    places = torch.stack([y.atan2(x) / -math.pi, z.atan2(x.hypot(y)) * (-columns / rows / math.pi)], 3)
+    return _sampled(panoramas[:, None].float(), places).reshape(-1, 1, *points.shape[:2])
+
+
+def _as_sensed(views: Tensor, draw: _Draws) -> Tensor:
+    """Through some lens, with a dark current that flattens shadows, and perhaps a limit that flattens lamps."""
+    views = (views - views.mean((2, 3), keepdim=True)) * draw.log_between(0.7, 1.6)
+    views = views.minimum(draw.log_between(0.6, 8)).logaddexp(draw.between(-6, -1.2))
+    blurred = functional.avg_pool2d(views, 3, 1, 1, count_include_pad=False)
+    return views.lerp(blurred, draw.between(-0.9, 0.9)) + torch.randn_like(views) * draw.log_between(0.001, 0.02)
+
+
+def _rates(views: Tensor, points: Tensor, flow: Tensor, draw: _Draws) -> Tensor:
+    """Of OFF and ON events, for each pixel that the picture moves."""
+    side = views.shape[-1]
+    threshold, step = draw.log_between(0.1, 0.4), flow * (draw.between(0.8, 1.3) * 2 / side)
+    lag = draw.log_between(0.03, 1.5) * (-0.5 * views).exp().clamp(0.3, 4)
+    response, band = 1 - (-1 / lag).exp(), threshold * draw.between(0.2, 0.55)
+    level = _sampled(views, points[..., :2] + _TRAIL * step)
+    fired = before = level + band * ((2 * torch.rand_like(level) - 1) * draw.log_between(0.8, 4)).clamp(-1, 1)
+    for behind in reversed(range(_TRAIL)):
+        level = level.lerp(_sampled(views, points[..., :2].add(step, alpha=behind - 0.5)), response)
+        before, fired = fired, level + (fired - level).clamp(-band, band)
+    change = (fired - before) / threshold * draw.patchy(0.5, side)
+    change = change / (1 + change.abs() / draw.log_between(0.5, 12))
+    balance = draw.log_between(0.7, 1.4)
+    return torch.cat([-change / balance, change * balance], 1).relu()
+
+
+def _over_time(rates: Tensor, flows: Tensor, draw: _Draws) -> Tensor:
+    """As (windows, polarities, slices, side, side). Most windows have been turned to their end, more or less well."""
+    side = rates.shape[-1]
+    points = _points(side, rates.device)
+    flow, is_turned = _flow(points, flows), draw.happens(0.7)
+    swept = torch.where(is_turned, draw.log_between(0.002, 0.16), draw.log_between(0.002, 0.1))
+    left = torch.where(is_turned, draw.between(-0.12, 0.12), 1.0)
+    bend, speeding = flow.flip(3) * draw.between(-0.15, 0.15, 1, 1, 2), draw.between(-0.7, 0.7)
+    slices = []
+    for index in range(RATE_BINS):
+        age = 1 - (index + 0.5) / RATE_BINS
+        path = (flow + bend * age) * (swept * age)
+        in_view = ((points[..., :2] - path * (1 - left)).abs().amax(3) < 1)[:, None]
+        slices.append(_sampled(rates, points[..., :2] + path * left) * (in_view * (1 + speeding * (age - 0.5))))
+    return torch.stack(slices, 2)
+
+
+@torch.no_grad()
+def simulated_windows(
+    representation: Representation, panoramas: Tensor, to_room: Tensor, flows: Tensor, is_noise: Tensor
+) -> tuple[Tensor, Tensor]:
+    """What `representation` gives for each window. The other arguments are over turns, then over their windows."""
+    side, device, flows = representation.side, panoramas.device, flows.flatten(0, 1)
+    draw, points = _Draws(len(flows), device), _points(round(_FINER * side), device)
+    views = _as_sensed(_views(panoramas, to_room, points), draw)
+    rates = functional.interpolate(_rates(views, points, _flow(points, flows), draw), (side, side), mode="area")
+    noise = draw.patchy(0.6, side) * (functional.interpolate(views, (side, side)) * draw.between(-0.5, 0.15)).exp()
+    noise = noise * draw.between(0.3, 1, 2, 1, 1) + 2000 * (torch.rand_like(rates) < 1e-4 * draw.between(-8, 2))
+    share = torch.where(draw.happens(0.8), draw.log_between(0.02, 0.3), draw.log_between(0.2, 0.7))
+    share, total = share.maximum(is_noise.reshape(-1, 1, 1, 1)), draw.log_between(0.25, 4) * side**2 / RATE_BINS
+    rates = rates * (total * (1 - share) / (rates.sum((1, 2, 3), keepdim=True) + 1e-6))
+    noise = noise * (total * share / noise.sum((1, 2, 3), keepdim=True))
+    counts = torch.poisson(_over_time(rates, flows, draw).add_(noise[:, :, None]))
+    times = (torch.arange(RATE_BINS, device=device) + 0.5) / RATE_BINS * (representation.bins - 1)
+    shares = (1 - (times - torch.arange(representation.bins, device=device)[:, None]).abs()).relu()
+    timings = functional.avg_pool2d(counts.sum(1), PATCH)
+    mean = timings.mean((1, 2, 3), keepdim=True) + 1e-9
+    pictures = (shares @ counts.flatten(3)).reshape(len(flows), -1, side, side)
+    return (pictures * (2 / RATE_BINS / mean)).log1p(), timings / mean
