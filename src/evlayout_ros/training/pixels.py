@@ -6,6 +6,7 @@ room have come the same way, so one short trail behind each point gives its rate
 """
 
 import math
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -14,7 +15,7 @@ from torch.nn import functional
 from evlayout_ros.detection.representations import PATCH, RATE_BINS, Representation
 
 _FINER = 1.5  # Sensors resolve more than the network's picture does.
-_TRAIL = 7
+_TRAIL = (20, 9, 4.5, 2.5, 1.5, 0.5, -0.5)  # Pixels behind a point.
 
 
 class _Draws:
@@ -54,15 +55,15 @@ def _flow(points: Tensor, flows: Tensor) -> Tensor:
     return flow / flow[:, ::8, ::8].norm(dim=3, keepdim=True).mean((1, 2), keepdim=True)
 
 
-def _sampled(pictures: Tensor, places: Tensor) -> Tensor:
-    return functional.grid_sample(pictures, places, padding_mode="border", align_corners=False)
+def _sampled(pictures: Tensor, places: Tensor, mode: str = "bilinear") -> Tensor:
+    return functional.grid_sample(pictures, places, mode, padding_mode="border", align_corners=False)
 
 
 def _views(panoramas: Tensor, to_room: Tensor, points: Tensor) -> Tensor:
     x, y, z = transformed(points, to_room).flatten(1, 2).unbind(3)
     rows, columns = panoramas.shape[1:]
     places = torch.stack([y.atan2(x) / -math.pi, z.atan2(x.hypot(y)) * (-columns / rows / math.pi)], 3)
-    return _sampled(panoramas[:, None].float(), places).reshape(-1, 1, *points.shape[:2])
+    return _sampled(panoramas[:, None].float(), places, "bicubic").reshape(-1, 1, *points.shape[:2])
 
 
 def _as_sensed(views: Tensor, draw: _Draws) -> Tensor:
@@ -70,19 +71,19 @@ def _as_sensed(views: Tensor, draw: _Draws) -> Tensor:
     views = (views - views.mean((2, 3), keepdim=True)) * draw.log_between(0.7, 1.6)
     views = views.minimum(draw.log_between(0.6, 8)).logaddexp(draw.between(-6, -1.2))
     blurred = functional.avg_pool2d(views, 3, 1, 1, count_include_pad=False)
-    return views.lerp(blurred, draw.between(-0.9, 0.9)) + torch.randn_like(views) * draw.log_between(0.001, 0.02)
+    return views.lerp(blurred, draw.between(-1.5, 0.7)) + torch.randn_like(views) * draw.log_between(0.001, 0.015)
 
 
 def _rates(views: Tensor, points: Tensor, flow: Tensor, draw: _Draws) -> Tensor:
     """Of OFF and ON events, for each pixel that the picture moves."""
     side = views.shape[-1]
     threshold, step = draw.log_between(0.1, 0.4), flow * (draw.between(0.8, 1.3) * 2 / side)
-    lag = draw.log_between(0.03, 1.5) * (-0.5 * views).exp().clamp(0.3, 4)
-    response, band = 1 - (-1 / lag).exp(), threshold * draw.between(0.2, 0.55)
-    level = _sampled(views, points[..., :2] + _TRAIL * step)
+    lag = draw.log_between(0.03, 1.2) * (-0.5 * views).exp().clamp(0.3, 4)
+    band = threshold * draw.between(0.1, 0.55)
+    level = _sampled(views, points[..., :2] + _TRAIL[0] * step)
     fired = before = level + band * ((2 * torch.rand_like(level) - 1) * draw.log_between(0.8, 4)).clamp(-1, 1)
-    for behind in reversed(range(_TRAIL)):
-        level = level.lerp(_sampled(views, points[..., :2].add(step, alpha=behind - 0.5)), response)
+    for last, behind in pairwise(_TRAIL):
+        level = _sampled(views, points[..., :2] + behind * step).lerp(level, ((behind - last) / lag).exp())
         before, fired = fired, level + (fired - level).clamp(-band, band)
     change = (fired - before) / threshold * draw.patchy(0.5, side)
     change = change / (1 + change.abs() / draw.log_between(0.5, 12))
@@ -95,7 +96,7 @@ def _over_time(rates: Tensor, flows: Tensor, draw: _Draws) -> Tensor:
     side = rates.shape[-1]
     points = _points(side, rates.device)
     flow, is_turned = _flow(points, flows), draw.happens(0.7)
-    swept = torch.where(is_turned, draw.log_between(0.002, 0.16), draw.log_between(0.002, 0.1))
+    swept = torch.where(is_turned, draw.log_between(0.002, 0.14), draw.log_between(0.002, 0.08))
     left = torch.where(is_turned, draw.between(-0.12, 0.12), 1.0)
     bend, speeding = flow.flip(3) * draw.between(-0.15, 0.15, 1, 1, 2), draw.between(-0.7, 0.7)
     slices = []
@@ -103,7 +104,7 @@ def _over_time(rates: Tensor, flows: Tensor, draw: _Draws) -> Tensor:
         age = 1 - (index + 0.5) / RATE_BINS
         path = (flow + bend * age) * (swept * age)
         in_view = ((points[..., :2] - path * (1 - left)).abs().amax(3) < 1)[:, None]
-        slices.append(_sampled(rates, points[..., :2] + path * left) * (in_view * (1 + speeding * (age - 0.5))))
+        slices.append(_sampled(rates, points[..., :2] + path * left, "nearest") * (in_view * (1 + speeding * (age - 0.5))))
     return torch.stack(slices, 2)
 
 
@@ -118,8 +119,8 @@ def simulated_windows(
     rates = functional.interpolate(_rates(views, points, _flow(points, flows), draw), (side, side), mode="area")
     noise = draw.patchy(0.6, side) * (functional.interpolate(views, (side, side)) * draw.between(-0.5, 0.15)).exp()
     noise = noise * draw.between(0.3, 1, 2, 1, 1) + 2000 * (torch.rand_like(rates) < 1e-4 * draw.between(-8, 2))
-    share = torch.where(draw.happens(0.8), draw.log_between(0.02, 0.3), draw.log_between(0.2, 0.7))
-    share, total = share.maximum(is_noise.reshape(-1, 1, 1, 1)), draw.log_between(0.25, 4) * side**2 / RATE_BINS
+    share = torch.where(draw.happens(0.8), draw.log_between(0.008, 0.25), draw.log_between(0.2, 0.7))
+    share, total = share.maximum(is_noise.reshape(-1, 1, 1, 1)), draw.log_between(0.3, 5) * side**2 / RATE_BINS
     rates = rates * (total * (1 - share) / (rates.sum((1, 2, 3), keepdim=True) + 1e-6))
     noise = noise * (total * share / noise.sum((1, 2, 3), keepdim=True))
     counts = torch.poisson(_over_time(rates, flows, draw).add_(noise[:, :, None]))

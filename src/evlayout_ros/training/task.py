@@ -40,7 +40,7 @@ class Recipe:
     pooled_views: int = 800
     windows_per_view: int = 6
     windows_per_turn: int = 10
-    pooled_panoramas: int = 1500
+    pooled_panoramas: int = 240
     turns_per_panorama: int = 12
     validation_windows: int = 300
     fine_tune: bool = False  # Start from the shipped model, unless --from names another.
