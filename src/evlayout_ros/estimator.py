@@ -1,4 +1,4 @@
-"""From events, and whatever other sensors there are, to a tracked layout."""
+"""From events, and whatever other sensors there are, to a model of the room and its lines in view."""
 
 from collections import deque
 from dataclasses import dataclass, replace
@@ -6,25 +6,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evlayout_ros.detection.detector import Detector
+from evlayout_ros.detection.view import seen_focal, seen_up
 from evlayout_ros.detection.windowing import Windows
 from evlayout_ros.floor_plan import FloorPlan
-from evlayout_ros.mapping.placement import Placement, place
+from evlayout_ros.mapping.placement import Placement
+from evlayout_ros.mapping.room import Room
+from evlayout_ros.mapping.room_model import RoomModel, compile_mapping
 from evlayout_ros.parameters import LayoutParameters
-from evlayout_ros.tracking.alignment import similarity
-from evlayout_ros.tracking.tracker import Tracker
+from evlayout_ros.tracking.attitude import Attitude, compile_attitude
+from evlayout_ros.tracking.level import Level
 from evlayout_ros.wireframe import Tracked
 from evstream.algorithm import Algorithm
 from evstream.conditioning.thinning import Run
 from evstream.events import Events, Size
-from evstream.geometry.lens import Lens, spans_within
-from evstream.geometry.motion import Gyro
+from evstream.geometry.lens import Lens
 from evstream.health import Health
-from evstream.samples import Calibration, Device, Frame, Imu, Mounting, Sample
+from evstream.samples import Calibration, Device, Frame, Mounting, Sample
 from evstream.scene_motion import scene_motion
 
 _RGB_STALE_US = 500_000
 _LONGEST_SKIP_US = 200_000  # However far behind a node is, a late layout is better than none.
 _FULL_EVIDENCE = 0.15  # Of a full window's events, on edges.
+_UNCONFIRMED_US = 500_000  # After so long without a window, the camera may have moved or be blind.
+_LOWEST = 0.1  # Metres. A camera that TF has lower than this is not measured from the floor.
+_TURN_STEPS = np.linspace(0, 1, 4)
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,8 @@ class LayoutEstimator(Algorithm[Estimate]):
         self.detector, self.settings = detector, settings or LayoutParameters()
         self._windows = Windows(size, round(1e6 / self.settings.detection_rate))
         super().__init__(size, self.settings.filters, self._windows.budget)
-        self.tracker: Tracker = Tracker(Lens.assumed(size), follows.tracker.next_id if follows else 1)
+        self.attitude = Attitude(size)
+        self.model: RoomModel = RoomModel(follows.model.identities.next_id if follows else 1)
         self.window = Events.allocate()
         self.calibrations: dict[Device, Calibration] = {}
         self.mountings: dict[Device, np.ndarray] = {}
@@ -62,15 +68,22 @@ class LayoutEstimator(Algorithm[Estimate]):
         self.skipped: int = follows.skipped if follows else 0
         self._frame_times: deque[int] = deque(maxlen=16)
         self._now, self._looked_at, self._skipped_before = 0, 0, self.skipped
-        self._has_imu = self._rgb_has_stopped = False
+        self._rgb_has_stopped = False
+        self._level: Level | None = None
+        self._confirmed_at: int | None = None
+        self._shown: set[int] = set()
+        self._plan: FloorPlan | None = None
+        self._planned: object = None
 
     def retune(self, detector: Detector, settings: LayoutParameters) -> None:
+        if detector is not self.detector:
+            self.model.clear()
         self.detector, self.settings = detector, settings
 
     @property
     def lens(self) -> Lens:
         """The event camera's, or an assumed one while it has no calibration."""
-        return self.tracker.lens
+        return self.attitude.lens
 
     @property
     def due(self) -> int | None:
@@ -81,43 +94,61 @@ class LayoutEstimator(Algorithm[Estimate]):
 
     def _finish(self) -> list[Estimate]:
         end, self._is_behind = self._windows.last_end(self._has_every_event), False
-        estimates = [] if end is None else self._look(end)
+        estimates = [] if end is None else self._look(end, is_last=True)
         self._windows = Windows(self.size, self._windows.budget.period_us)
-        self.tracker.hold(self._now)
         self._looked_at = self._now
         return estimates
 
-    def _look(self, t: int) -> list[Estimate]:
-        self._now = t
+    def _look(self, t: int, is_last: bool = False) -> list[Estimate]:
+        self._now, attitude, on_edges = t, self.attitude, 0.0
         if self._is_behind and t - self._looked_at < _LONGEST_SKIP_US:
             self.skipped += 1
         else:
-            self._looked_at = t
-            self.window = self._windows.ending_at(t)
-            if on_edges := scene_motion(self.window, self.size, self.tracker.is_turning(t)):
-                evidence = min(on_edges / (_FULL_EVIDENCE * self._windows.wanted), 1)
-                found = self.detector(self.window, self.size, self.tracker.lens)
-                self.tracker.update(t, found, evidence, self.settings.threshold)
-                self.detections += 1
-            else:
-                self.tracker.hold(t)
+            self._looked_at, self.window = t, self._windows.ending_at(t)
+            on_edges = scene_motion(self.window, self.size, attitude.is_turning(t))
+            attitude.update(t, self.window if on_edges else None)
+            if attitude.is_lost:
+                self.model.clear()
+                self._level = None
+            if on_edges:
+                self._detect(t, min(on_edges / (_FULL_EVIDENCE * self._windows.wanted), 1))
+            if on_edges or (attitude.is_known_still and self._is_confirmed(t)):
+                self._confirmed_at = t
+            if is_last or self.model.is_due(t):
+                self.model.fit(t, self.detector, self._camera_height(t))
         self._rgb_has_stopped = bool(self._frame_times) and abs(t - self._frame_times[-1]) > _RGB_STALE_US
         return [self.estimate_at(t)] if self._rgb_has_stopped or not self._frame_times else []
 
+    def _detect(self, t: int, weight: float) -> None:
+        attitude, detector, first = self.attitude, self.detector, int(self.window.t[0])
+        now, steps = attitude.at(t), first + (self.window.t[-1] - first) * _TURN_STEPS
+        maps = detector(self.window, self.lens, np.stack([now.T @ attitude.at(int(own)) for own in steps]))
+        self.detections += 1
+        if detector.has_room_network:
+            attitude.suggest_focal(seen_focal(maps, self.size))
+        self._level = self._level or Level(attitude.at(t - self._windows.budget.period_us))
+        if (up := attitude.up) is None:
+            self._level.guess(now @ seen_up(maps, self.lens, detector.has_room_network), weight)
+        else:
+            self._level.measure(up)
+        self.model.add(detector.gathered(maps), self._level.rotation @ now, self.lens, weight, attitude.moved)
+
+    def _is_confirmed(self, t: int) -> bool:
+        return self._confirmed_at is not None and t - self._confirmed_at < _UNCONFIRMED_US
+
+    def _camera_height(self, t: int) -> float:
+        """0 where lines cannot be placed in metres."""
+        if not (self._level and self._level.is_measured and Device.EVENT_CAMERA in self.calibrations):
+            return 0.0
+        pose = self.attitude.placement(t)
+        return self.settings.camera_height or (float(pose[2, 3]) if pose is not None and pose[2, 3] > _LOWEST else 0.0)
+
     def _note(self, sample: Sample) -> list[Estimate]:
-        match sample:
-            case Imu():
-                self._has_imu = True
-                if not self.tracker.gyro and Device.IMU in self.mountings and Device.EVENT_CAMERA in self.calibrations:
-                    self.tracker.gyro = Gyro(self.mountings[Device.IMU])
-                if self.tracker.gyro:
-                    self.tracker.gyro.add(sample)
-            case Mounting(device=device, pose=pose) if not np.array_equal(pose, self.mountings.get(device, ())):
-                self.mountings[device] = pose
-                if device is Device.IMU:
-                    self.tracker.gyro = None
-            case Calibration() if sample.is_calibrated:
-                self._calibrate(replace(sample, t=0))
+        self.attitude.note(sample)
+        if isinstance(sample, Mounting):
+            self.mountings[sample.device] = sample.pose
+        elif isinstance(sample, Calibration) and sample.is_calibrated:
+            self._calibrate(replace(sample, t=0))
         is_frame = isinstance(sample, Frame) or (isinstance(sample, Calibration) and sample.device is Device.RGB_CAMERA)
         # A frame and its camera info have one stamp, which two conversions may round differently.
         if not is_frame or any(abs(sample.t - t) < 1500 for t in self._frame_times):
@@ -130,17 +161,32 @@ class LayoutEstimator(Algorithm[Estimate]):
         if calibration != self.calibrations.get(calibration.device) and (not is_ours or calibration.size == self.size):
             self.calibrations[calibration.device] = calibration
             if is_ours:
-                self.tracker.lens = Lens(calibration)
-                self.tracker.clear()
+                self.model.clear()
 
     def estimate_at(self, t: int, hidden_too: bool = False) -> Estimate:
-        tracker, height = self.tracker, self.settings.camera_height
-        tracked = tracker.at(t, hidden_too)
-        down = tracker.gyro.down(t) if tracker.gyro and height else None
-        placement = None if down is None else place(tracked.wireframe, tracker.lens, down, height)
-        has_skipped = self._looked_at != self._now
+        has_skipped, room = self._looked_at != self._now, self.model.room
         degraded = has_skipped or self._rgb_has_stopped or self._lux_has_stopped or bool(self._imu_gate.problem)
-        return Estimate(t, self.size, tracked, placement, degraded)
+        if not room or not self._level:
+            return Estimate(t, self.size, Tracked(), None, degraded)
+        rotation, height = self._level.rotation @ self.attitude.at(t), self._camera_height(t)
+        tracked, placement = room.seen(
+            rotation, self.lens, 0 if hidden_too else self.settings.threshold, self._shown, height
+        )
+        if not hidden_too:
+            self._shown = set(tracked.line_ids.tolist())
+        estimate = Estimate(t, self.size, tracked, placement, degraded or not self._is_confirmed(t))
+        return self._with_plan(estimate, room, rotation, height) if height else estimate
+
+    def _with_plan(self, estimate: Estimate, room: Room, rotation: np.ndarray, height: float) -> Estimate:
+        pose, frame = self.attitude.placement(estimate.t), self.settings.fixed_frame
+        if pose is None:
+            pose, frame = np.eye(4), ""
+            pose[:3, :3], pose[2, 3] = rotation, height
+        if self._planned != (planned := (room, frame, self.settings)):
+            from_level = pose.copy()
+            from_level[:3, :3] = pose[:3, :3] @ rotation.T
+            self._plan, self._planned = room.plan(height, from_level, self.settings.threshold), planned
+        return replace(estimate, plan=self._plan, pose=pose, plan_frame=frame)
 
     def describe(self, health: Health) -> None:
         super().describe(health)
@@ -150,21 +196,18 @@ class LayoutEstimator(Algorithm[Estimate]):
         self._skipped_before = self.skipped
         if self._rgb_has_stopped:
             health.report("RGB frames have stopped or are on another clock, so outputs follow the events")
-        if self._has_imu and not self.tracker.gyro:
-            health.values["IMU"] = "not in use"
+        self.attitude.describe(health)
+        if self.model.room and not self._is_confirmed(self._now):
+            health.values["room"] = "unconfirmed: the camera sees no motion, and no gyro or TF says that it rests"
+        if self.settings.camera_height and self._level and not self._camera_height(self._now):
             missing = (
-                "the event camera has no calibration"
-                if Device.IMU in self.mountings
-                else "neither /tf_static nor imu_pose says how it is mounted"
+                "a fused IMU or TF" if Device.EVENT_CAMERA in self.calibrations else "the event camera's calibration"
             )
-            health.report(f"the IMU is not fused: {missing}")
-        if self.settings.camera_height and not self.tracker.gyro:
-            health.report("camera_height is set, but metres also need a fused IMU")
+            health.report(f"camera_height is set, but metres also need {missing}")
 
 
 def compile_estimator() -> None:
     """Loads the kernels that a detector does not, so that none stalls the first window."""
-    size, line = Size(64, 64), np.array([[(9.0, 9.0), (50.0, 9.0)]])
-    scene_motion(Events.allocate(), size)
-    spans_within(rays := Lens.assumed(size).rays(line), np.eye(3))
-    similarity(rays, rays, 1.0)
+    scene_motion(Events.allocate(), Size(64, 64))
+    compile_attitude()
+    compile_mapping()

@@ -14,7 +14,7 @@ RATE_BINS = 8
 RELEASED = "ev_layout_release"
 KINDS = ("voxel_grid", "split_voxel_grid", "est", "ec_sae", "ec_sae_star", RELEASED)
 _SLICES, _DITHERS = 32, 1024
-_UNTURNED = np.stack([np.eye(3)] * 2)
+UNTURNED = np.stack([np.eye(3)] * 2)
 # Each event is put somewhere inside its pixel. Cells cover unequal numbers of pixels, which would show as a grid.
 _DITHER = (np.arange(_DITHERS)[:, None] * (0.7548777, 0.5698403) % 0.999).astype(np.float32)
 
@@ -41,7 +41,7 @@ class Representation:
     def channels(self) -> int:
         return {"voxel_grid": self.bins, "ec_sae": 4, "ec_sae_star": 2, RELEASED: 2}.get(self.kind, 2 * self.bins)
 
-    def __call__(self, events: Events, size: Size, turns: np.ndarray = _UNTURNED) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, events: Events, size: Size, turns: np.ndarray = UNTURNED) -> tuple[np.ndarray, np.ndarray]:
         """The picture, and each patch's event rate over time. Both have channels first.
 
         `turns` are homographies that take pixels to the window's end, from even steps between its ends.

@@ -2,6 +2,14 @@
 
 import numpy as np
 
+from evlayout_ros.detection import fields
+from evlayout_ros.wireframe import WALL
+from evstream.events import Size
+from evstream.geometry.lens import Lens
+
+_LEAST_VOTE = 0.3
+_FIRMNESS = 0.5, 0.01  # Against upright lines: of the network's own answer, and of a camera being level.
+
 
 def view_numbers(up: np.ndarray, half_tangents: np.ndarray) -> np.ndarray:
     """How upright lines slant at the centre, where the horizon lies, and the logarithm of the view's size.
@@ -12,11 +20,24 @@ def view_numbers(up: np.ndarray, half_tangents: np.ndarray) -> np.ndarray:
     return np.stack([up[0] / -up[1] * down / across, up[2] / -up[1] / down, np.log(across * down) / 2])
 
 
-def up_of(numbers: np.ndarray, half_tangents: np.ndarray) -> np.ndarray:
-    across, down = half_tangents
-    up = np.array([numbers[0] * across / down, -1, numbers[1] * down])
+def seen_focal(maps: np.ndarray, size: Size) -> float:
+    return float(np.sqrt(size.width * size.height) / 2 / np.exp(maps[fields.VIEW][2].mean().clip(-2, 2)))
+
+
+def seen_up(maps: np.ndarray, lens: Lens, has_view: bool) -> np.ndarray:
+    """In the optical frame: the network's answer if it gives one, corrected by the walls' upright lines."""
+    left, top, right, bottom = lens.borders[:, 2] * (-1, -1, 1, 1)
+    spans, middle = np.array([right - left, bottom - top]), np.array([right + left, bottom + top]) / 2
+    slant, horizon = maps[fields.VIEW][:2].mean((1, 2)) if has_view else (0, 0)
+    up = np.array([slant * spans[0] / spans[1], -1, horizon * spans[1] / 2 + middle[1]])
+    rows, columns = np.nonzero((chances := maps[fields.LINE][1 + WALL]) > _LEAST_VOTE)
+    points = ((np.stack([columns, rows], 1) + 0.5) / len(chances) - 0.5) * spans + middle
+    angles = np.arctan2(*maps[fields.DIRECTION][::-1, rows, columns]) / 2
+    dx, dy = np.cos(angles) * spans[0], np.sin(angles) * spans[1]
+    normals = np.stack([-dy, dx, points[:, 0] * dy - points[:, 1] * dx], 1) / np.hypot(dx, dy)[:, None]
+    weights, firmness = chances[rows, columns] ** 2 / len(chances), _FIRMNESS[not has_view]
+    slopes = normals[:, ::2]
+    up[::2] -= np.linalg.solve(
+        slopes.T * weights @ slopes + firmness * np.eye(2), slopes.T @ (weights * (normals @ up))
+    )
     return up / np.linalg.norm(up)
-
-
-def focal_of(numbers: np.ndarray, pixels: int) -> float:
-    return float(np.sqrt(pixels) / 2 / np.exp(numbers[2]))

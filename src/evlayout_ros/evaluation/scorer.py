@@ -109,4 +109,4 @@ def _found_at(estimator: LayoutEstimator, t: int) -> Found:
         ids = estimate.tracked.line_ids[placement.wall_lines]
         walls = dict(zip(ids.tolist(), placement.distances.tolist(), strict=True))
     length = {"window_ms": float(window.t[-1] - window.t[0]) / 1000} if len(window) else {}
-    return Found(t, estimate.tracked, estimator.tracker.at(t, hidden_too=True).wireframe, walls, length)
+    return Found(t, estimate.tracked, estimator.estimate_at(t, hidden_too=True).tracked.wireframe, walls, length)

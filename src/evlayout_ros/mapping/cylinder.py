@@ -37,10 +37,10 @@ class Cylinder:
         self.means = np.zeros((ROWS, COLUMNS, channels + 1), np.float32)
         self._weights = np.zeros((ROWS, COLUMNS), np.float32)
 
-    def add(self, maps: np.ndarray, projection: np.ndarray, weight: float) -> None:
-        """`projection` takes a level ray to the picture, which spans -1 to 1 both ways."""
+    def add(self, maps: np.ndarray, projection: np.ndarray, weight: float) -> float:
+        """`projection` takes a level ray to the picture, which spans -1 to 1. Returns the share of it that is new."""
         cells = np.ascontiguousarray(maps.transpose(1, 2, 0))
-        _gather(cells, RAYS, projection.astype(np.float32), np.float32(weight), self.means, self._weights)
+        return _gather(cells, RAYS, projection.astype(np.float32), np.float32(weight), self.means, self._weights)
 
     def fade(self, kept: float, least_weight: float) -> None:
         """Cells with less weight left become unseen."""
@@ -52,8 +52,9 @@ class Cylinder:
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _gather(
     cells: np.ndarray, rays: np.ndarray, projection: np.ndarray, weight: float, means: np.ndarray, weights: np.ndarray
-) -> None:
+) -> float:
     side, _, channels = cells.shape
+    new = whole = 1e-9
     (ax, ay, az), (bx, by, bz), (cx, cy, cz) = projection
     for row in range(ROWS):
         for column in range(COLUMNS):
@@ -73,4 +74,7 @@ def _gather(
                 upper = cells[top, left, i] + right * (cells[top, left + 1, i] - cells[top, left, i])
                 lower = cells[top + 1, left, i] + right * (cells[top + 1, left + 1, i] - cells[top + 1, left, i])
                 means[row, column, i] += gain * (upper + below * (lower - upper) - means[row, column, i])
-            means[row, column, channels] = max(means[row, column, channels], taper)
+            gained = max(taper - means[row, column, channels], 0)
+            means[row, column, channels] += gained
+            new, whole = new + gained, whole + taper
+    return new / whole

@@ -30,11 +30,15 @@ class Identities:
         return self._named(walls, self._walls, _wall_likeness)
 
     def of_openings(self, openings: list[Opening]) -> list[Opening]:
-        return self._named(openings, self._openings, lambda a, b: (a.kind == b.kind) * _overlap(a.bearings, b.bearings)[0])
+        return self._named(
+            openings, self._openings, lambda a, b: (a.kind == b.kind) * _overlap(a.bearings, b.bearings)[0]
+        )
 
     def _named(self, parts: list[Part], known: list[Part], likeness: Callable[[Part, Part], float]) -> list[Part]:
         # Of two that are alike, the one that was found more lately comes first, and wins.
-        pairs = [(likeness(new, old) * 0.97**j, i, old.id) for i, new in enumerate(parts) for j, old in enumerate(known)]
+        pairs = [
+            (likeness(new, old) * 0.97**j, i, old.id) for i, new in enumerate(parts) for j, old in enumerate(known)
+        ]
         ids: dict[int, int] = {}
         for alike, index, old_id in sorted(pairs, reverse=True):
             if alike > 0 and index not in ids and old_id not in ids.values():
@@ -52,7 +56,9 @@ def _overlap(span: tuple[float, float], other: tuple[float, float]) -> tuple[flo
     """The share of their bearings that they have in common, and the middle of those."""
     turns = math.tau * round((sum(span) - sum(other)) / 2 / math.tau)
     start, end = max(span[0], other[0] + turns), min(span[1], other[1] + turns)
-    return max(end - start, 0) / (max(span[1], other[1] + turns) - min(span[0], other[0] + turns) + 1e-9), (start + end) / 2
+    return max(end - start, 0) / (max(span[1], other[1] + turns) - min(span[0], other[0] + turns) + 1e-9), (
+        start + end
+    ) / 2
 
 
 def _wall_likeness(wall: Wall, other: Wall) -> float:

@@ -42,7 +42,9 @@ def find_openings(evidence: Evidence, wall: Wall, ceiling: float) -> list[Openin
     openings = []
     for kind, outline in zip((WINDOW, DOOR), evidence.outlines, strict=True):
         chances = cv2.remap(outline, across, rows, cv2.INTER_LINEAR)
-        for left, right, low, high in _rectangles((chances - _LEAST_CHANCE) * seen, along, levels_per_row, kind == DOOR):
+        for left, right, low, high in _rectangles(
+            (chances - _LEAST_CHANCE) * seen, along, levels_per_row, kind == DOOR
+        ):
             upright, level = slice(low, high + 1), slice(left, right + 1)
             sides = (upright, left), (upright, right), (low, level), (high, level)
             a, b, bottom, top = (float(chances[own] @ seen[own] / (seen[own].sum() + 1)) for own in sides)
@@ -70,14 +72,21 @@ def _rectangles(gains: np.ndarray, along: np.ndarray, levels_per_row: float, is_
             upwards[level + 1, column] = upwards[level, column] + gains[level, column] / levels_per_row
             sideways[level, column + 1] = sideways[level, column] + gains[level, column]
             strength[column] += max(gains[level, column], 0)
-    sides = [c for c in range(columns) if c in (0, columns - 1) or strength[c - 1] <= strength[c] > max(strength[c + 1], 0.5)]
+    sides = [
+        c for c in range(columns) if c in (0, columns - 1) or strength[c - 1] <= strength[c] > max(strength[c + 1], 0.5)
+    ]
     found, is_taken = np.zeros((_MOST_PER_WALL, 4), np.int64), np.zeros(columns, np.bool_)
     for count in range(_MOST_PER_WALL):
         best = 1.0
         for left in sides:
             for right in sides:
                 width = along[right] - along[left]
-                if width < _NARROWEST or right < left + 2 or (is_door and width > _WIDEST_DOOR) or is_taken[left:right].any():
+                if (
+                    width < _NARROWEST
+                    or right < left + 2
+                    or (is_door and width > _WIDEST_DOOR)
+                    or is_taken[left:right].any()
+                ):
                     continue
                 low, below = 0, -1e9
                 for high in range(levels // 8, levels):

@@ -17,7 +17,9 @@ from evlayout_ros.mapping.walls import Wall
 from evlayout_ros.wireframe import CEILING, DOOR, ENDPOINT, FLOOR, INTERSECTION, WALL, Tracked, Wireframe
 from evstream.geometry.lens import Lens, points_along, spans_within
 
-_BEYOND_SIGHT = 0.3  # Radians by which an open wall is taken to go on, so that it reaches the border until the next fit.
+_BEYOND_SIGHT = (
+    0.3  # Radians by which an open wall is taken to go on, so that it reaches the border until the next fit.
+)
 _SHORTEST = 0.045  # Of the picture.
 _HOLD_SHARE = 0.8  # Of the threshold: a line that is shown stays until its score falls this far.
 _SURE_SUPPORT = 0.8  # What a line has when all evidence lies on it, since evidence is a row or so wide.
@@ -46,20 +48,32 @@ class Room:
         self._scores = np.array([line.score for line in lines], float).clip(0, 1)
         ends = [end for line in lines for end in line.ends]
         self._points = np.array([end.point for end in ends]).reshape(-1, 2, 3)
-        self._end_ids, self._end_kinds = (np.array([end[field] for end in ends], int).reshape(-1, 2) for field in (1, 2))
+        self._end_ids, self._end_kinds = (
+            np.array([end[field] for end in ends], int).reshape(-1, 2) for field in (1, 2)
+        )
         self._sureness = np.array([end.sureness for end in ends]).reshape(-1, 2)
 
     def _wall_lines(self, index: int) -> Iterator[_Line]:
         wall, before = self.walls[index], self.walls[index - 1]
         bearings = np.array([wall.start, wall.end])
-        further = wall.normal + (math.remainder(wall.start - wall.normal, math.tau) + bearings - wall.start + (-_BEYOND_SIGHT, _BEYOND_SIGHT)).clip(-1.45, 1.45)
+        further = wall.normal + (
+            math.remainder(wall.start - wall.normal, math.tau) + bearings - wall.start + (-_BEYOND_SIGHT, _BEYOND_SIGHT)
+        ).clip(-1.45, 1.45)
         points = wall.points(np.where(wall.is_open, further, bearings)).tolist()
         if before.meets_next:
             points[0] = before.ends[1].tolist()
-        corners, ids = (wall.start_corner, wall.end_corner), (before.id + 2 if before.meets_next else wall.id, wall.id + 2)
+        corners, ids = (
+            (wall.start_corner, wall.end_corner),
+            (before.id + 2 if before.meets_next else wall.id, wall.id + 2),
+        )
         floor, ceiling = (
             tuple(
-                _End((x, y, height), id + (height > 0), INTERSECTION if corner else ENDPOINT, 1 if is_open else _end_sureness(corner))
+                _End(
+                    (x, y, height),
+                    id + (height > 0),
+                    INTERSECTION if corner else ENDPOINT,
+                    1 if is_open else _end_sureness(corner),
+                )
                 for (x, y), id, corner, is_open in zip(points, ids, corners, wall.is_open, strict=True)
             )
             for height in (-1, self.ceiling)
@@ -69,7 +83,10 @@ class Room:
         yield _Line(wall.id + 1, CEILING, 0.9 * above + 0.1 * below, (ceiling[0], ceiling[1]))
         for side in (0, 1):
             if corners[side] and (side or not before.meets_next):
-                ends = floor[side]._replace(sureness=_end_sureness(below)), ceiling[side]._replace(sureness=_end_sureness(above))
+                ends = (
+                    floor[side]._replace(sureness=_end_sureness(below)),
+                    ceiling[side]._replace(sureness=_end_sureness(above)),
+                )
                 yield _Line(wall.id + 2 + side, WALL, math.sqrt(corners[side]), ends)
 
     def seen(
@@ -147,6 +164,8 @@ def _outline(opening: Opening) -> Iterator[_Line]:
         for side, (x, y) in enumerate(sides)
         for level, height in enumerate(opening.heights)
     ]
-    for index, (score, (a, b)) in enumerate(zip(_outline_scores(opening), ((0, 1), (2, 3), (0, 2), (1, 3)), strict=True)):
+    for index, (score, (a, b)) in enumerate(
+        zip(_outline_scores(opening), ((0, 1), (2, 3), (0, 2), (1, 3)), strict=True)
+    ):
         if score:
             yield _Line(opening.id + index, opening.kind, score, (ends[a], ends[b]))

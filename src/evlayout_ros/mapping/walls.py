@@ -52,7 +52,12 @@ def fit_walls(evidence: Evidence, camera_height: float) -> tuple[list[Wall], flo
     found = find_walls(evidence, weights, camera_height)
     directions, log_distances, starts = found.directions, found.log_distances, found.starts
     ends = np.append(starts[1:], starts[0] + COLUMNS)
-    if len(starts) > 1 and weights.all() and directions[0] == directions[-1] and abs(log_distances[0] - log_distances[-1]) < 0.08:
+    if (
+        len(starts) > 1
+        and weights.all()
+        and directions[0] == directions[-1]
+        and abs(log_distances[0] - log_distances[-1]) < 0.08
+    ):
         ends[-1] = ends[0] + COLUMNS
         directions, log_distances, starts, ends = directions[1:], log_distances[1:], starts[1:], ends[1:]
     fit = _Fit(evidence, weights, starts, ends, directions % (DIRECTIONS // 4) == 0)

@@ -9,9 +9,8 @@ from evlayout_ros.detection import fields
 from evlayout_ros.detection.proposals import MAX_LINES, propose
 from evlayout_ros.detection.representations import Representation
 from evlayout_ros.network.layout_network import LayoutNetwork
-from evlayout_ros.training.pixels import simulated_windows
 from evlayout_ros.training.targets import FIELD_WEIGHT, OFFSET_WEIGHT, line_targets
-from evlayout_ros.training.turns import TurnLosses
+from evlayout_ros.training.turns import TurnLosses, windows_of
 from evlayout_ros.wireframe import LINE_KINDS, Wireframe
 from evstream.simulation.rng import Rng
 from evstream.training.task import Batch
@@ -27,14 +26,10 @@ class Objective(torch.nn.Module):
         self.layout, self._representation, self.turn_losses = layout, representation, TurnLosses()
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        inputs, singles = (
-            [(batch["pictures"], batch["timings"])] if "pictures" in batch else [],
-            len(batch.get("pictures", ())),
-        )
+        singles = len(batch.get("pictures", ()))
+        inputs = [(batch["pictures"], batch["timings"])] if singles else []
         if has_turns := "panoramas" in batch:
-            turns = (batch[name] for name in ("panoramas", "to_room", "flows", "is_noise"))
-            with torch.autocast(batch["panoramas"].device.type, enabled=False):
-                inputs.append(simulated_windows(self._representation, *turns))
+            inputs.append(windows_of(batch, self._representation))
         pictures, timings = map(torch.cat, zip(*inputs, strict=True))
         pictures = pictures.contiguous(memory_format=torch.channels_last)
         logits = self.layout.fields.logits(pictures, timings).float().contiguous()

@@ -104,7 +104,9 @@ def _over_time(rates: Tensor, flows: Tensor, draw: _Draws) -> Tensor:
         age = 1 - (index + 0.5) / RATE_BINS
         path = (flow + bend * age) * (swept * age)
         in_view = ((points[..., :2] - path * (1 - left)).abs().amax(3) < 1)[:, None]
-        slices.append(_sampled(rates, points[..., :2] + path * left, "nearest") * (in_view * (1 + speeding * (age - 0.5))))
+        slices.append(
+            _sampled(rates, points[..., :2] + path * left, "nearest") * (in_view * (1 + speeding * (age - 0.5)))
+        )
     return torch.stack(slices, 2)
 
 

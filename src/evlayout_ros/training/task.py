@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 import torch
 
+from evlayout_ros.detection.decoder import decoded
 from evlayout_ros.detection.detector import TASK, Detector
 from evlayout_ros.detection.proposals import MAX_LINES
 from evlayout_ros.detection.representations import PATCH, Representation
 from evlayout_ros.evaluation.average_precision import LayoutScore
+from evlayout_ros.mapping.cylinder import RAYS
 from evlayout_ros.network.layout_network import LayoutNetwork
 from evlayout_ros.network.shape import Shape
 from evlayout_ros.training.objective import Objective
 from evlayout_ros.training.sources import LabelledData, SimulatedRooms
 from evlayout_ros.training.targets import dense_targets
-from evlayout_ros.training.turns import SimulatedTurns
+from evlayout_ros.training.turns import SimulatedTurns, cylinders_of, windows_of
 from evlayout_ros.wireframe import LINE_KINDS
 from evstream.errors import InputError
 from evstream.events import Events, Size
@@ -28,7 +30,6 @@ from evstream.training.export import flops, onnx_graph, parameter_count, quantis
 from evstream.training.schedule import Schedule
 from evstream.training.task import Batch
 
-_CALIBRATION_WINDOWS = 48
 _CLASSIFIED = 12  # Of the turns' windows. Their proposals are made on the CPU, which a GPU waits for.
 
 
@@ -42,6 +43,7 @@ class Recipe:
     windows_per_turn: int = 10
     pooled_panoramas: int = 240
     turns_per_panorama: int = 12
+    calibration_windows: int = 80
     validation_windows: int = 300
     fine_tune: bool = False  # Start from the shipped model, unless --from names another.
 
@@ -97,13 +99,16 @@ class LayoutTask:
             "fields": onnx_graph(network.fields, inputs),
             "classifier": onnx_graph(network.classifier, proposals, {"lines": 1}),
         }
+        cost = {"parameters": parameter_count(network), "flops_per_window": flops(network.fields, inputs)}
+        pictures, timings, means = self._calibration()
         if self._recipe.network.int8:
-            examples = islice(self._source.training(Rng("calibration")), _CALIBRATION_WINDOWS)
-            graphs["fields"] = quantised(graphs["fields"], [(own.picture[None], own.timing[None]) for own in examples])
-        cost = {
-            "parameters": parameter_count(network),
-            "flops_per_window": flops(network.fields, inputs) + flops(network.classifier, proposals),
-        }
+            graphs["fields"] = quantised(graphs["fields"], list(zip(pictures[:, None], timings[:, None], strict=True)))
+        if self._turns:
+            room = {"means": torch.from_numpy(means[:1]), "heights": torch.ones(1)}
+            graphs["room"], cost["flops_per_fit"] = onnx_graph(network.room, room), flops(network.room, room)
+            if self._recipe.network.int8:
+                heights = np.resize(np.float32([0, 0.4, 1.6]), (len(means), 1))
+                graphs["room"] = quantised(graphs["room"], list(zip(means[:, None], heights, strict=True)))
         model = ModelFile(
             TASK,
             list(LINE_KINDS),
@@ -116,9 +121,25 @@ class LayoutTask:
         )
         return replace(model, metrics={"cost": cost, self._source.name: self.validated(model)})
 
+    @torch.no_grad()
+    def _calibration(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Pictures, timings and cylinders such as training saw, by which to choose the ranges of 8 bits."""
+        count = self._recipe.calibration_windows if self._recipe.network.int8 else 1
+        if not self._turns:
+            examples = list(islice(self._source.training(Rng("calibration")), count))
+            return np.stack([own.picture for own in examples]), np.stack([own.timing for own in examples]), np.empty(0)
+        parts = []
+        for arrays, _ in islice(self._turns.training(Rng("calibration")), -(-count // self._recipe.windows_per_turn)):
+            turn = {name: torch.from_numpy(own)[None] for name, own in arrays.items()}
+            inputs = windows_of(turn, self._recipe.preprocessing)
+            parts.append((*inputs, cylinders_of(turn, self.layout.fields.eval()(*inputs), torch.from_numpy(RAYS))))
+        pictures, timings, means = (torch.cat(own).contiguous().numpy() for own in zip(*parts, strict=True))
+        return pictures, timings, means
+
     def validated(self, model: ModelFile) -> dict[str, float | None]:
         """A model's scores on the windows that are held out."""
         detector, score = Detector(model), LayoutScore()
         for example in self._source.validation(self._recipe.validation_windows):
-            score.add(detector.in_cells(example.picture, example.timing), example.truth, Size(self._side, self._side))
+            found = decoded(detector.maps(example.picture, example.timing), detector.graphs["classifier"])
+            score.add(found, example.truth, Size(self._side, self._side))
         return score.summary()

@@ -10,16 +10,18 @@ from torch.nn import functional
 
 from evlayout_ros import simulation
 from evlayout_ros.detection import fields
+from evlayout_ros.detection.representations import Representation
 from evlayout_ros.mapping.cylinder import RAYS, ROWS, TAPER
 from evlayout_ros.network.room_network import RoomNetwork
 from evlayout_ros.simulation.panorama import random_panoramas
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.turns import random_belief, random_turn
-from evlayout_ros.training.pixels import transformed
+from evlayout_ros.training.pixels import simulated_windows, transformed
 from evlayout_ros.training.targets import room_targets
 from evlayout_ros.wireframe import Wireframe
 from evstream.simulation.rng import Rng
 from evstream.training.pool import SceneCache, ScenePool, fresh_scenes
+from evstream.training.task import Batch
 
 _ROW_SIGMA = 0.6
 _UNSEEN_WEIGHT = 0.05
@@ -67,19 +69,29 @@ def on_cylinder(maps: Tensor, from_level: Tensor, rays: Tensor) -> Tensor:
     return torch.cat([means, tapers.amax(1)], 1).permute(0, 2, 3, 1)
 
 
+def windows_of(turns: Batch, representation: Representation) -> tuple[Tensor, Tensor]:
+    with torch.autocast(turns["flows"].device.type, enabled=False):
+        return simulated_windows(
+            representation, *(turns[name] for name in ("panoramas", "to_room", "flows", "is_noise"))
+        )
+
+
+def cylinders_of(turns: Batch, maps: Tensor, rays: Tensor) -> Tensor:
+    """Two for each turn. `maps` are those of the turns' windows, in order."""
+    from_level = turns["from_level"]
+    with torch.autocast(maps.device.type, enabled=False):
+        kept = torch.cat([maps[:, part] for part in fields.GATHERED], 1).unflatten(0, (len(from_level), -1))
+        whole, single = on_cylinder(kept, from_level[:, 0], rays), on_cylinder(kept[:, :1], from_level[:, 1, :1], rays)
+    return torch.stack([whole, single], 1).flatten(0, 1)
+
+
 class TurnLosses(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("rays", torch.from_numpy(RAYS), False)
 
-    def forward(self, room: RoomNetwork, maps: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        """`maps` are those of the turns' windows, in order."""
-        from_level, rays = batch["from_level"], self.get_buffer("rays")
-        maps = maps.unflatten(0, (len(from_level), -1))
-        with torch.autocast(maps.device.type, enabled=False):
-            kept = torch.cat([maps[:, :, part] for part in fields.GATHERED], 2)
-            whole = on_cylinder(kept, from_level[:, 0], rays)
-            means = torch.stack([whole, on_cylinder(kept[:, :1], from_level[:, 1, :1], rays)], 1).flatten(0, 1)
+    def forward(self, room: RoomNetwork, maps: Tensor, batch: Batch) -> dict[str, Tensor]:
+        means = cylinders_of(batch, maps, self.get_buffer("rays"))
         borders, corners, outlines = room.logits(means, batch["heights"].flatten())
         rows, seen = batch["rows"].flatten(0, 1), means[..., -1].detach()
         weights = _UNSEEN_WEIGHT + seen.amax(1)
@@ -89,7 +101,9 @@ class TurnLosses(torch.nn.Module):
         entropy = functional.binary_cross_entropy_with_logits
         of_corners = entropy(corners, batch["corners"].flatten(0, 1), reduction="none")
         of_outlines = entropy(outlines, batch["outlines"].flatten(0, 1) / 255, reduction="none").sum(1)
-        misses = (maps[:, :, fields.VIEW].mean((3, 4)) - batch["views"]).abs() * (1 - batch["is_noise"][..., None])
+        misses = (maps[:, fields.VIEW].mean((2, 3)).view_as(batch["views"]) - batch["views"]).abs() * (
+            1 - batch["is_noise"][..., None]
+        )
         return {
             "borders": (of_borders * weights).sum() / weights.sum(),
             "corners": 4 * (of_corners * weights).sum() / weights.sum(),
