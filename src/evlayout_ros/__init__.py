@@ -1,1 +1,1 @@
-"""Room layout after Ev-Layout: representations, network, tracker, simulated rooms and node."""
+"""Room layout after Ev-Layout: representations, network, room model, simulated rooms and node."""

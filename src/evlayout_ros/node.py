@@ -65,7 +65,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
     def make_algorithm(self, size: Size) -> LayoutEstimator:
         estimator = LayoutEstimator(self._detector, size, self.settings, self._latest_estimator)
         if not self._latest_estimator:
-            estimator.tracker.next_id = self.respawn_state.first_id("line")
+            estimator.model.identities.next_id = self.respawn_state.first_id("line")
         self._latest_estimator = estimator
         return estimator
 
@@ -77,7 +77,7 @@ class LayoutNode(PerceptionNode[LayoutParameters, LayoutEstimator]):
         for estimate in results:
             assert self.algorithm
             stamp = self._frame_stamp if estimate.is_for_frame else self.stream.clock.output_stamp(estimate.t)
-            self.respawn_state.reserve_ids("line", self.algorithm.tracker.next_id)
+            self.respawn_state.reserve_ids("line", self.algorithm.model.identities.next_id)
             self._wireframe.publish(layout_message(estimate, stamp, self.frame))
             self._latest, self._is_marked = (estimate, stamp), False
             self._place_origin(estimate, stamp)

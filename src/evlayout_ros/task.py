@@ -22,6 +22,6 @@ LAYOUT = PerceptionTask(
     narrator=LayoutNarrator,
     scorer=LayoutScorer,
     summary=LayoutSummary,
-    longest_step_us=20_000,  # Overlays and scores ask the tracker, which must not have run far ahead.
+    longest_step_us=20_000,  # Overlays and scores ask the estimator, which must not have run far ahead.
     skip_counters=("detections skipped",),
 )

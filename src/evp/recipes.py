@@ -22,9 +22,9 @@ _MOST_BASES = 5
 def read_recipe(name: str, changes: list[str], inherited: dict[str, Any] | None = None) -> tuple[str, Any]:
     """The task's name, and its `Recipe`. Each change is like 'network.latents=32'.
 
-    What neither the recipe nor a change names is `inherited`, or else the default.
+    Changes go before what is `inherited`, and that before the recipe.
     """
-    values = _merged(inherited or {}, _values(name, Path(), 0))
+    values = _merged(_values(name, Path(), 0), inherited or {})
     for change in changes:
         key, has_value, text = change.partition("=")
         if not has_value:

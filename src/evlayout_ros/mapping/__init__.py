@@ -1,1 +1,1 @@
-"""The room in metres."""
+"""From the network's maps over time to walls, openings and a floor plan."""

@@ -7,19 +7,19 @@ from evstream.errors import InputError
 
 @dataclass(frozen=True)
 class Shape:
-    """Tuples have an entry per stage, from patch size 4 upwards. A model file may leave out later fields."""
+    """Tuples have an entry per stage, from patch size 4 upwards. Defaults are the shipped sizes, but for `room_width`."""
 
     backbone: str = "swin_unet"  # or vit, or tnt
-    widths: tuple[int, ...] = (32, 64, 96)
+    widths: tuple[int, ...] = (32, 64, 128)
     windows: tuple[int, ...] = (4, 6, 12)
-    attention_blocks: tuple[int, ...] = (1, 1, 4)
-    local_blocks: tuple[int, ...] = (0, 1, 1)
+    attention_blocks: tuple[int, ...] = (0, 1, 3)
+    local_blocks: tuple[int, ...] = (1, 2, 1)
     decoder_attention_blocks: tuple[int, ...] = (0, 0)
     decoder_local_blocks: tuple[int, ...] = (2, 2)
     expansion: int = 2
     fusion_width: int = 16  # 0 leaves out ETDF and SFFM.
     wide_heads: bool = False  # The authors': through full resolution, and 256 channels wide.
-    line_features: int = 12
+    line_features: int = 13
     classifier_width: int = 128
     relation_blocks: int = 1  # Attention between the proposed lines, which the paper has not.
     room_width: int = 0  # Of the network on the level cylinder, which the paper has not. 0 leaves it out.
@@ -27,6 +27,8 @@ class Shape:
 
     def check(self, side: int) -> None:
         """`side` is the number of patches along the picture."""
+        if self.room_width and (self.room_width % 4 or self.line_features < 3):
+            raise InputError("a room network needs a room_width that 4 divides, and 3 line_features or more")
         stages = len(self.widths)
         encoder, decoder = (
             (self.windows, self.attention_blocks, self.local_blocks),

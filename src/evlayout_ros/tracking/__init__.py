@@ -1,1 +1,1 @@
-"""Lines and junctions over time."""
+"""How the camera turns, and which way is up."""

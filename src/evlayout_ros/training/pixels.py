@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from evlayout_ros.detection.representations import PATCH, RATE_BINS, Representation
 
+SIMULATED_KIND = "split_voxel_grid"
 _FINER = 1.5  # Sensors resolve more than the network's picture does.
 _TRAIL = (20, 9, 4.5, 2.5, 1.5, 0.5, -0.5)  # Pixels behind a point.
 

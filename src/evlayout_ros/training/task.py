@@ -18,11 +18,11 @@ from evlayout_ros.mapping.cylinder import RAYS
 from evlayout_ros.network.layout_network import LayoutNetwork
 from evlayout_ros.network.shape import Shape
 from evlayout_ros.training.objective import Objective
+from evlayout_ros.training.pixels import SIMULATED_KIND
 from evlayout_ros.training.sources import LabelledData, SimulatedRooms
 from evlayout_ros.training.targets import dense_targets
 from evlayout_ros.training.turns import SimulatedTurns, cylinders_of, windows_of
 from evlayout_ros.wireframe import LINE_KINDS
-from evstream.errors import InputError
 from evstream.events import Events, Size
 from evstream.inference.model_file import ModelFile
 from evstream.simulation.rng import Rng
@@ -52,11 +52,14 @@ class LayoutTask:
     """On the labelled `data` if there is any, else on simulated rooms.
 
     A room network learns from simulated turns. Beside labelled data, each batch has one, so that it keeps in step.
+    Turns are simulated in one representation only, so the others get no room network.
     """
 
     def __init__(
         self, recipe: Recipe, data: Path | None = None, scenery: Path | None = None, cache_scenes: bool = False
     ) -> None:
+        if recipe.preprocessing.kind != SIMULATED_KIND:
+            recipe = replace(recipe, network=replace(recipe.network, room_width=0))
         self._recipe, self.schedule, self._side = recipe, recipe.schedule, recipe.preprocessing.side // PATCH
         self.layout = LayoutNetwork(recipe.network, recipe.preprocessing)
         self.network: torch.nn.Module = self.layout.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -70,8 +73,6 @@ class LayoutTask:
         )
         self._singles, self._turn_count, self._turns = recipe.schedule.batch, 0, None
         if recipe.network.room_width:
-            if recipe.preprocessing.kind != "split_voxel_grid":
-                raise InputError("a room network needs split_voxel_grid; for another kind set network.room_width=0")
             windows, pool = recipe.windows_per_turn, (recipe.pooled_panoramas, recipe.turns_per_panorama)
             self._singles, self._turn_count = (self._singles, 1) if data else (0, max(self._singles // windows, 1))
             self._turns = SimulatedTurns(self._side, windows, scenery, *pool, cache_scenes)

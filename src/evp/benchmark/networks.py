@@ -8,8 +8,10 @@ import torch
 from torch.utils.data import default_convert
 
 from evlayout_ros.detection.detector import load_detector
+from evlayout_ros.estimator import LayoutEstimator
 from evlayout_ros.network.fusion import ETDF
 from evlayout_ros.network.layout_network import LayoutNetwork
+from evlayout_ros.output.messages import layout_message
 from evp.benchmark.inputs import HD, dense
 from evp.benchmark.timing import Row, median_seconds
 from evp.recipes import make_task, read_recipe
@@ -69,18 +71,26 @@ def networks(recordings: list[Recording]) -> Iterator[Row]:
             "ETDF map", "4,096 patches", median_seconds(lambda: ETDF()(rates)), "KL pair by pair, PyTorch", pairwise
         )
     for device in devices:
-        yield Row(
-            f"events to lines ({device})",
-            "200,000 events, 1280x720",
-            median_seconds(partial(load_detector(device=device), window, HD)),
-            _EAGER,
-            eager,
-        )
+        words = "the mean window of a shaken room, 1280x720"
+        yield Row(f"events to published layout ({device})", words, _layout_seconds(device), _EAGER, eager)
+
+
+def _layout_seconds(device: str) -> float:
+    """All that a node does from decoded events to a message's fields, with its fits, for each window that it looks at."""
+    detector, events, detections = load_detector(device=device), dense(HD).events, []
+
+    def run() -> None:
+        estimator = LayoutEstimator(detector, HD)
+        for estimate in estimator.take(events):
+            layout_message(estimate, 0, "")
+        detections.append(estimator.detections)
+
+    return median_seconds(run) / detections[-1]
 
 
 def training(recordings: list[Recording]) -> Iterator[Row]:
     torch.set_num_threads(1)
-    for name, small in (("gestures", ["pooled_clips=24", "pooled_tracks=24"]), ("layout", ["pooled_views=24"])):
+    for name, small in (("gestures", ["pooled_clips=24", "pooled_tracks=24"]), ("layout", ["pooled_panoramas=8"])):
         kind, recipe = read_recipe(name, small)
         task, batch = make_task(kind, recipe), recipe.schedule.batch
         batches = map(default_convert, task.batches(Rng("benchmark")))

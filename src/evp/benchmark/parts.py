@@ -15,17 +15,17 @@ from typing import Any
 import numpy as np
 
 from evlayout_ros.detection.detector import load_detector
-from evlayout_ros.detection.proposals import propose
 from evlayout_ros.estimator import LayoutEstimator
+from evlayout_ros.mapping.room_model import RoomModel
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.windows import random_views, random_window
-from evlayout_ros.tracking.tracker import Tracker
 from evp.benchmark.inputs import HD, SIZES, Stream, dense, quiet, shaken_room
 from evp.benchmark.timing import Row, event_rate, median_seconds
 from evstream.codecs.evt3 import Evt3Decoder
 from evstream.codecs.evt3_encoder import Evt3Encoder, Piece
 from evstream.conditioning.conditioner import Conditioner, FilterSettings
 from evstream.events import Events, Size
+from evstream.geometry.frames import OPTICAL_TO_LINK
 from evstream.geometry.lens import Lens
 from evstream.recordings import Recording, open_recording
 from evstream.recordings.arrays import write_npz
@@ -113,24 +113,16 @@ def gestures(recordings: list[Recording]) -> Iterator[Row]:
 
 def layout(recordings: list[Recording]) -> Iterator[Row]:
     detector, window, period = load_detector(), dense(HD).events[-200_000:], "a period at 30 Hz"
-    picture, timing = detector.representation(window, HD)
-    maps = detector.maps(picture, timing)
-    found, tracker, times = detector(window, HD), Tracker(Lens.assumed(HD)), count(0, 33_333)
-    yield Row(
-        "voxel grid and ETDF rates",
-        "200,000 events",
-        median_seconds(lambda: detector.representation(window, HD)),
-        period,
-        1 / 30,
-    )
-    yield Row("line decoding", "one window", median_seconds(lambda: propose(maps[0])), period, 1 / 30)
-    yield Row(
-        "tracking, without a gyro",
-        f"{len(found.lines)} candidates",
-        median_seconds(lambda: tracker.update(next(times), found, 1, 0.5)),
-        period,
-        1 / 30,
-    )
+    lens, model = Lens.assumed(HD), RoomModel()
+    inputs, maps = detector.representation(window, HD), detector.gathered(detector(window, lens))
+    gather = partial(model.add, maps, OPTICAL_TO_LINK[:3, :3], lens, 1, 0)
+    for part, given, work in (
+        ("voxel grid and ETDF rates", "200,000 events", partial(detector.representation, window, HD)),
+        ("layout network", "one window", partial(detector.maps, *inputs)),
+        ("maps onto the cylinder", "one window", gather),
+        ("room network and fit", "one view", lambda: (gather(), model.fit(0, detector, 1.5))),
+    ):
+        yield Row(part, given, median_seconds(work), period, 1 / 30)
     for stream in (*map(dense, SIZES[1:]), quiet(HD)):
         yield _paced("layout, whole", stream, lambda: LayoutEstimator(detector, stream.size).take)  # noqa: B023
 

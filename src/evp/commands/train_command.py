@@ -11,6 +11,7 @@ import yaml
 
 from evlayout_ros.detection.detector import SHIPPED_MODEL
 from evlayout_ros.detection.detector import TASK as LAYOUT
+from evlayout_ros.network.shape import Shape
 from evp import options as shared
 from evp.recipes import make_task, read_recipe
 from evstream.errors import InputError, one_line
@@ -18,6 +19,7 @@ from evstream.extras import require_training
 from evstream.inference.model_file import ModelFile
 from evstream.inference.runtime import load_weights
 from evstream.outputs import new_output, refuse_existing
+from evstream.settings import from_mapping
 from evt_ros.model import TASK as GESTURES
 
 _FEWEST_WINDOWS = 20
@@ -73,7 +75,7 @@ def main(options: argparse.Namespace) -> None:
         options.start = options.start or SHIPPED_MODEL
     start = ModelFile.load(options.start, LAYOUT if kind == LAYOUT else GESTURES) if options.start else None
     if start and kind == LAYOUT:
-        sizes = {"network": start.network, "preprocessing": start.preprocessing}
+        sizes = {"network": asdict(from_mapping(Shape, start.network, "network")), "preprocessing": start.preprocessing}
         _, recipe = read_recipe(options.recipe, options.set, sizes)
     torch.manual_seed(recipe.schedule.seed)
     folders = {name: getattr(options, name) for name in ("data", "scenery", "motions")}
