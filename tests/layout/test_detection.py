@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from evlayout_ros.detection import fields
+from evlayout_ros.detection.decoder import decoded
 from evlayout_ros.detection.proposals import propose
 from evlayout_ros.detection.representations import KINDS, Representation
 from evlayout_ros.evaluation.average_precision import LayoutScore
@@ -18,6 +19,7 @@ from evlayout_ros.simulation.windows import random_views, random_window
 from evlayout_ros.training.targets import dense_targets
 from evlayout_ros.wireframe import Wireframe, end_distances
 from evstream.events import Events, Size
+from evstream.geometry.lens import Lens
 from evstream.simulation.rng import Rng
 from support import evp, json_lines, random_events, shared
 
@@ -97,7 +99,8 @@ def test_the_shipped_model_on_rooms_that_it_has_not_seen(detector):
     views = random_views(rng, Textures(held_out=True))
     for _ in range(60):
         window = random_window(next(views), rng)
-        score.add(detector(window.events, window.size), window.truth, window.size)
+        found = decoded(detector(window.events, Lens.assumed(window.size)), detector.graphs["classifier"])
+        score.add(found.scaled(*np.array(window.size) / 48), window.truth, window.size)
     print(summary := score.summary())
     assert summary["sAP"] > 25 and summary["jAP"] > 15  # Only a broken model or decoder is this bad.
 

@@ -85,7 +85,7 @@ def _rectangles(gains: np.ndarray, along: np.ndarray, levels_per_row: float, is_
                     width < _NARROWEST
                     or right < left + 2
                     or (is_door and width > _WIDEST_DOOR)
-                    or is_taken[left:right].any()
+                    or is_taken[left : right + 1].any()
                 ):
                     continue
                 low, below = 0, -1e9
@@ -102,5 +102,5 @@ def _rectangles(gains: np.ndarray, along: np.ndarray, levels_per_row: float, is_
                         found[count, 0], found[count, 1], found[count, 2], found[count, 3] = left, right, low, high
         if best == 1.0:
             return found[:count]
-        is_taken[found[count, 0] : found[count, 1]] = True
+        is_taken[found[count, 0] : found[count, 1] + 1] = True
     return found

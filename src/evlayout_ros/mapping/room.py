@@ -56,9 +56,7 @@ class Room:
     def _wall_lines(self, index: int) -> Iterator[_Line]:
         wall, before = self.walls[index], self.walls[index - 1]
         bearings = np.array([wall.start, wall.end])
-        further = wall.normal + (
-            math.remainder(wall.start - wall.normal, math.tau) + bearings - wall.start + (-_BEYOND_SIGHT, _BEYOND_SIGHT)
-        ).clip(-1.45, 1.45)
+        further = wall.normal + (bearings + (-_BEYOND_SIGHT, _BEYOND_SIGHT) - wall.normal).clip(-1.45, 1.45)
         points = wall.points(np.where(wall.is_open, further, bearings)).tolist()
         if before.meets_next:
             points[0] = before.ends[1].tolist()

@@ -23,7 +23,7 @@ _FEWEST_COLUMNS = 2
 
 @dataclass(frozen=True)
 class Wall:
-    normal: float  # The bearing of its nearest point.
+    normal: float  # The bearing of its nearest point, within a quarter turn of its ends.
     distance: float
     start: float  # Bearings, counter-clockwise, so `end` is the greater.
     end: float
@@ -133,8 +133,9 @@ class _Fit:
                 weights, (first, last) = self._weights[columns], columns[[0, -1]]
                 support = (self._support[:, columns] @ weights / weights.sum()).tolist()
                 is_open = self._weights[first - 1] == 0, self._weights[(last + 1) % COLUMNS] == 0
+                normal = self._bearings[first] + math.remainder(self.normals[index] - self._bearings[first], math.tau)
                 walls.append(Wall(
-                    float(self.normals[index]), math.exp(self.log_distances[index]),
+                    normal, math.exp(self.log_distances[index]),
                     self._bearings[first] - STEP / 2, self._bearings[last] + STEP / 2, *support,
                     end_corner=0 if is_open[1] else float(self._corners[index]), is_open=is_open,
                 ))  # fmt: skip

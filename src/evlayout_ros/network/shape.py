@@ -7,7 +7,7 @@ from evstream.errors import InputError
 
 @dataclass(frozen=True)
 class Shape:
-    """Tuples have an entry per stage, from patch size 4 upwards. Defaults are the shipped sizes, but for `room_width`."""
+    """Tuples have an entry per stage, from patch size 4 upwards. The recipe `layout` adds a room network."""
 
     backbone: str = "swin_unet"  # or vit, or tnt
     widths: tuple[int, ...] = (32, 64, 128)

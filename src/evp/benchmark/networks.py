@@ -76,7 +76,7 @@ def networks(recordings: list[Recording]) -> Iterator[Row]:
 
 
 def _layout_seconds(device: str) -> float:
-    """All that a node does from decoded events to a message's fields, with its fits, for each window that it looks at."""
+    """All that a node does from decoded events to a message's fields, fits included, for each window."""
     detector, events, detections = load_detector(device=device), dense(HD).events, []
 
     def run() -> None:

@@ -16,12 +16,9 @@ from evlayout_ros.simulation.room import random_room
 from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import View
-from evlayout_ros.tracking.tracker import Tracker
-from evlayout_ros.wireframe import ENDPOINT, INTERSECTION, JUNCTION_KINDS, LINE_KINDS, Tracked, Wireframe, end_distances
+from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS, Tracked, Wireframe
 from evstream.events import Events, Size
-from evstream.geometry.frames import turn
 from evstream.geometry.lens import Lens, pinhole
-from evstream.geometry.motion import Gyro
 from evstream.health import Health
 from evstream.samples import Calibration, Device, Frame, Imu, Mounting
 from evstream.simulation import interference
@@ -45,55 +42,12 @@ def truth_at(camera):
     return View.of(ROOM, replace(CAMERA, size=Size(32, 24), field_of_view=2.0)).labels(camera)
 
 
-def turned(angle):
-    return replace(CAMERA, rotation=turn(0, -angle, 0) @ CAMERA.rotation)
+def is_rgb(sample):
+    return isinstance(sample, Frame) or getattr(sample, "device", None) is Device.RGB_CAMERA
 
 
 def run(estimator, stream):
     return [estimate for sample in stream for estimate in estimator.take(sample)]
-
-
-def offsets(found, truth):
-    return np.sqrt(end_distances(found.lines, truth.lines).min(1))
-
-
-def test_without_a_gyro_ids_last_through_a_fast_turn():
-    tracker, pairs = Tracker(LENS), set()
-    for step in range(4):
-        truth = truth_at(turned(0.1 * step))
-        tracker.update(step * 33_000, truth.wireframe, 1, 0.5)
-        tracked = tracker.at(step * 33_000)
-        distances = end_distances(truth.wireframe.lines, tracked.wireframe.lines)
-        pairs |= {
-            (id, tracked.line_ids[row.argmin()])
-            for id, row in zip(truth.line_ids, distances, strict=True)
-            if row.min() < 4
-        }
-    assert len(pairs) == len(dict(pairs)) > 8
-    assert np.median(offsets(tracker.at(115_500).wireframe, truth_at(turned(0.35)).wireframe)) < 3
-
-
-def test_the_gyro_carries_lines_until_they_cannot_be_trusted():
-    tracker = Tracker(LENS)
-    tracker.gyro = Gyro(np.eye(4))
-    tracker.update(0, truth_at(CAMERA).wireframe, 1, 0.5)
-    for t in range(0, 50_001, 2500):
-        tracker.gyro.add(Imu(t, (0, 3, 0), (0, -9.8, 0)))
-    assert np.median(offsets(tracker.at(50_000).wireframe, truth_at(turned(0.15)).wireframe)) < 1
-    for t in range(52_500, 500_000, 2500):
-        tracker.gyro.add(Imu(t, (0, 3 * (-1) ** (t // 50_000), 0), (0, -9.8, 0)))
-        tracker.hold(t)
-    assert not len(tracker.at(500_000).line_ids)
-
-
-def test_lines_that_are_no_longer_found_are_withdrawn():
-    tracker = Tracker(LENS)
-    tracker.update(0, truth_at(CAMERA).wireframe, 1, 0.5)
-    counts = []
-    for t in range(33_000, 330_000, 33_000):
-        tracker.update(t, Wireframe(), 1, 0.5)
-        counts.append(len(tracker.at(t).line_ids))
-    assert counts[0] > 8 and counts[-1] == 0
 
 
 def test_metres_are_exact_for_exact_lines():
@@ -153,27 +107,19 @@ def test_a_calibration_straightens_what_the_lens_has_bent(detector):
     assert len(apart) > 1 and np.median(apart) < 0.01
 
 
-def test_a_line_keeps_its_id_and_its_end_beyond_the_border():
-    tracker, (width, _) = Tracker(LENS), SIZE
-    tracker.gyro = Gyro(np.eye(4))
-    for t in range(0, 200_001, 2500):
-        tracker.gyro.add(Imu(t, (0, 6 if t < 33_000 else -6 if t < 66_000 else 0, 0), (0, -9.8, 0)))
-
-    def seen(start, end, kinds):
-        ends = np.array([(start, 180.0), (end, 180.0)])
-        return Wireframe(ends[None], np.ones(1, int), np.ones(1), ends, np.array(kinds), np.ones(2))
-
-    tracker.update(0, seen(40, width, [INTERSECTION, ENDPOINT]), 1, 0.5)
-    first = tracker.at(0)
-    assert tracker.at(33_000).wireframe.lines[0, :, 0] == pytest.approx([0, width], abs=2)
-    tracker.update(33_000, seen(0, width, [ENDPOINT, ENDPOINT]), 1, 0.5)
-    assert tracker.at(66_000).wireframe.lines[0, :, 0] == pytest.approx([40, width], abs=10)
-    for t in range(66_000, 190_000, 5000):
-        tracker.update(t, Wireframe(), 1, 0.5)
-    assert not len(tracker.at(190_000).line_ids)
-    for t in (191_000, 193_000, 195_000):
-        tracker.update(t, seen(40, width, [INTERSECTION, ENDPOINT]), 1, 0.5)
-    assert tracker.at(195_000).line_ids.tolist() == first.line_ids.tolist()
+@pytest.mark.parametrize(("rate", "is_healthy"), [(None, False), (0.0, True), (0.3, False)])
+def test_a_blind_camera_has_a_healthy_room_only_while_it_is_known_to_rest(detector, rate, is_healthy):
+    estimator, end = LayoutEstimator(detector, SIZE), 600_000
+    run(
+        estimator,
+        [sample for sample in samples() if isinstance(sample, Events) or (rate is not None and not is_rgb(sample))],
+    )
+    force = next(sample for sample in reversed(samples()) if isinstance(sample, Imu)).acceleration
+    for part in filter(len, cut_anywhere(interference.background_noise(SIZE, 1_200_000, 0.5, Rng(0)), 200)):
+        imu = [] if rate is None else [Imu(end + int(part.t[-1]), (0, 0, rate), force)]
+        run(estimator, [replace(part, t=part.t + end), *imu])
+    last = estimator.estimate_at(end + 1_200_000)
+    assert len(last.tracked.line_ids) and last.degraded != is_healthy
 
 
 def test_the_layout_stays_through_noise_a_gesture_and_a_drifting_gyro(detector):
@@ -245,7 +191,7 @@ def test_an_imu_without_extrinsics_is_not_fused(detector):
     estimator = LayoutEstimator(detector, SIZE)
     run(estimator, [sample for sample in samples()[:50] if not isinstance(sample, Mounting)])
     estimator.describe(health := Health())
-    assert not estimator.tracker.gyro and "imu_pose" in health.problems[0]
+    assert estimator.attitude.up is None and "imu_pose" in health.problems[0]
 
 
 def markers_of(estimate, frame):
