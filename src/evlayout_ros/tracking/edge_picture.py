@@ -13,6 +13,7 @@ from evstream.geometry.lens import Lens
 _PIXELS = 19_000
 _MOST_EVENTS = 16_000
 _SMALLEST_SIDE = 16
+_ROOTS = (48 * np.sqrt(np.arange(256))).clip(0, 255).astype(np.uint8)  # So that strong edges do not drown faint ones.
 
 
 class EdgePicture(NamedTuple):
@@ -42,14 +43,16 @@ def edge_picture(events: Events, lens: Lens, camera: np.ndarray, t: int, rate: n
     Polarity is left out, since it changes with the direction of the turn.
     """
     factor, (width, height) = _binning(lens.size)
-    counts = np.zeros((height, width), np.float32)
+    counts = np.zeros((height, width), np.uint8)
     _count(events.t, events.x, events.y, -(-len(events) // _MOST_EVENTS), factor, camera, t, rate / 1e6, counts)
-    fine = cv2.GaussianBlur(lens.straightened(cv2.sqrt(counts)[None])[0], (5, 5), 1.0)
-    middle = cv2.GaussianBlur(np.ascontiguousarray(fine[::2, ::2]), (5, 5), 1.0)
+    fine = cv2.GaussianBlur(lens.straightened(cv2.LUT(counts, _ROOTS)[None])[0], (5, 5), 0)
+    middle = cv2.GaussianBlur(np.ascontiguousarray(fine[::2, ::2]), (5, 5), 0)
     coarse = np.ascontiguousarray(middle[::2, ::2])
-    return EdgePicture(
-        fine - cv2.blur(fine, (11, 11)), middle - cv2.blur(middle, (11, 11)), coarse - cv2.blur(coarse, (7, 7))
-    )
+    return EdgePicture(_contrast(fine, 11), _contrast(middle, 11), _contrast(coarse, 7))
+
+
+def _contrast(level: np.ndarray, side: int) -> np.ndarray:
+    return cv2.subtract(level, cv2.blur(level, (side, side)), dtype=cv2.CV_32F)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -66,4 +69,5 @@ def _count(
         u += fx * elapsed * (x * outwards + yaw - y * roll)
         v += fy * elapsed * (y * outwards - pitch + x * roll)
         if 0 <= u < width and 0 <= v < height:
-            counts[np.uint32(v), np.uint32(u)] += 1
+            row, column = np.uint32(v), np.uint32(u)
+            counts[row, column] += counts[row, column] < 255

@@ -8,11 +8,17 @@ import numpy as np
 from numba import njit
 
 from evlayout_ros.tracking.edge_picture import EdgePicture
-from evstream.geometry.frames import turn
+from evstream.geometry.frames import turn, turn_angle
+
+Vector = tuple[float, float, float]
 
 _TILE = 8  # Samples on a side. A sample is two pixels.
 _AGREEING = 0.6  # The correlation from which a tile shows the same thing in both pictures.
 _LEAST_TILES, _LEAST_SIMILARITY = 4, 0.3
+_PLAIN_SIMILARITY, _SEARCH_MARGIN = 0.7, 0.08  # From the first on, no better place is looked for.
+_CHANCE = 0.2  # The correlation that noise reaches in a tile.
+_STRAIGHT = 0.08  # Of a tile's stiffness across an edge. With less than this along it, the edge is straight.
+_FAST = {"contract", "reassoc", "arcp"}  # All of fastmath that leaves NaN alone.
 _SHARED_ERROR = 6.0  # Neighbouring tiles and successive windows err alike, so each says this much less.
 
 
@@ -21,22 +27,31 @@ class Match(NamedTuple):
     information: np.ndarray  # 4x4, about a further turn on the new axes and the focal length's logarithm,
     gradient: np.ndarray  # whose best values solve `information @ x = gradient`.
     similarity: float  # Up to 1.
-    parallax: float  # Radians by which the parts of the picture disagree with the turn.
+    parallax: float  # Pixels by which the parts of the picture disagree with the turn.
     spread: float  # The share of the picture's width over which they agree.
 
 
-def register(new: EdgePicture, old: EdgePicture, camera: np.ndarray, guess: np.ndarray, reach: float) -> Match | None:
-    """`guess` is the rotation to within about `reach` radians, and `camera` the pictures' `intrinsics`."""
-    if reach * camera[0] > 3:
-        guess = guess @ _search(new.coarse, old.coarse, camera / 4, guess, reach)
-    rotation = guess.copy()
-    _refine(new.middle, old.middle, camera / 2, rotation, 5, 0.25)
-    information, gradient, tiles = _refine(new.fine, old.fine, camera, rotation, 3, 0.08)
-    similarity, misfit, parallax, agreeing, spread = tiles
+def register(
+    new: EdgePicture, old: EdgePicture, camera: np.ndarray, guess: np.ndarray, reach: float, focal_reach: float
+) -> Match | None:
+    """`guess` is the rotation to within about `reach` radians.
+
+    `camera` is the pictures' `intrinsics`, whose focal length may be off by the share `focal_reach`.
+    """
+    rotation, half = guess.copy(), camera / 2
+    similarity = _refine(new.middle, old.middle, half, rotation, 5, 0.25)[3]
+    if similarity < _PLAIN_SIMILARITY and reach * camera[0] > 3:
+        other = guess @ _search(new.coarse, old.coarse, camera / 4, guess, reach)
+        gain = _refine(new.middle, old.middle, half, other, 5, 0.25)[3] - similarity
+        if gain > _SEARCH_MARGIN * min(turn_angle(rotation.T @ other) * camera[0] / 4, 1):
+            rotation = other
+    information, gradient, tiles, similarity = _refine(new.fine, old.fine, camera, rotation, 3, 0.08)
+    _discount_focal(tiles, information, gradient, camera, rotation, focal_reach)
+    variance, parallax, agreeing, width = _judge(tiles)
     if agreeing < _LEAST_TILES or similarity < _LEAST_SIMILARITY:
         return None
-    trust = 1 / (_SHARED_ERROR * misfit)
-    return Match(rotation, information * trust, gradient * trust, similarity, parallax * 2 / camera[0], spread)
+    trust, spread = 1 / (_SHARED_ERROR * variance), width / new.middle.shape[1]
+    return Match(rotation, information * trust, gradient * trust, similarity, 2 * parallax, spread)
 
 
 def _search(new: np.ndarray, old: np.ndarray, camera: np.ndarray, guess: np.ndarray, reach: float) -> np.ndarray:
@@ -61,7 +76,7 @@ def _peak(correlation: np.ndarray, reach: float) -> tuple[int, int]:
     return place
 
 
-@njit(cache=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
+@njit(cache=True, fastmath=_FAST, error_model="numpy")
 def _warp(old: np.ndarray, camera: np.ndarray, r: np.ndarray, step: int, warped: np.ndarray, unseen: float) -> None:
     (fx, fy, cx, cy), (height, width) = camera, old.shape
     dx, dy, dz = fx * r[0, 0] * step / fx, fy * r[1, 0] * step / fx, r[2, 0] * step / fx
@@ -82,116 +97,184 @@ def _warp(old: np.ndarray, camera: np.ndarray, r: np.ndarray, step: int, warped:
                 warped[row, column] = unseen
 
 
-@njit(cache=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
-def _tile_sums(new: np.ndarray, warped: np.ndarray, damping: float) -> np.ndarray:
-    """A row per tile: column, row, correlation, energy, and its shift as a 2-vector and a 2x2 stiffness."""
+@njit(cache=True, fastmath=_FAST, error_model="numpy")
+def _tiles(new: np.ndarray, warped: np.ndarray, damping: float) -> np.ndarray:
+    """A row per tile: its column, row, correlation and energy, then the pull and the stiffness of its shift."""
     height, width = warped.shape
     tiles, count = np.empty(((height // _TILE + 1) * (width // _TILE + 1), 9)), 0
     for top in range(1, height - 4, _TILE):
         for left in range(1, width - 4, _TILE):
-            aa = bb = ab = rx = ry = xx = xy = yy = own = at_x = at_y = weight = 0.0
+            aa = bb = ab = rx = ry = xx = xy = yy = at_x = at_y = slopes = 0.0
             samples = 0
             for row in range(top, min(top + _TILE, height - 2)):
                 for column in range(left, min(left + _TILE, width - 2)):
-                    i, j, one = np.uint32(row), np.uint32(column), np.uint32(1)
-                    b, b_right, b_below = warped[i, j], warped[i, j + one], warped[i + one, j]
-                    b_across = warped[i + one, j + one]
-                    if math.isnan(b + b_right + b_below + b_across):
+                    b, bx, by = _cell(warped, row, column)
+                    if math.isnan(b):
                         continue
-                    a, a_right, a_below = new[i, j], new[i, j + one], new[i + one, j]
-                    a_across = new[i + one, j + one]
-                    ax, ay = a_right - a + a_across - a_below, a_below - a + a_across - a_right
-                    bx, by = b_right - b + b_across - b_below, b_below - b + b_across - b_right
-                    a, b = a + a_right + a_below + a_across, b + b_right + b_below + b_across
+                    a, ax, ay = _cell(new, row, column)
                     aa, bb, ab, samples = aa + a * a, bb + b * b, ab + a * b, samples + 1
                     # This is zero where the two line up, whatever their contrasts.
                     rx, ry = rx + bx * a - ax * b, ry + by * a - ay * b
                     xx, xy, yy = xx + ax * bx, xy + ax * by + ay * bx, yy + ay * by
-                    own = ax * ax + ay * ay
-                    at_x, at_y, weight = at_x + own * column, at_y + own * row, weight + own
-            if samples > _TILE and aa * bb * weight > 1e-9:
-                energy, xx, xy, yy = math.sqrt(aa * bb), 4 * xx, 2 * xy, 4 * yy
-                least = (xx + yy) / 2 - math.hypot((xx - yy) / 2, xy)
-                lift = max(-least, 0) + damping * 2 * weight * energy / aa
-                tiles[count] = (
-                    at_x / weight + 0.5,
-                    at_y / weight + 0.5,
-                    ab / energy,
-                    energy,
-                    rx,
-                    ry,
-                    xx + lift,
-                    xy,
-                    yy + lift,
-                )
+                    slope = ax * ax + ay * ay
+                    at_x, at_y, slopes = at_x + slope * column, at_y + slope * row, slopes + slope
+            if samples > _TILE and aa * bb * slopes > 1e-9:
+                energy = math.sqrt(aa * bb)
+                place = at_x / slopes + 0.5, at_y / slopes + 0.5, ab / energy, energy
+                row_values = place + _steadied(rx, ry, 4 * xx, 2 * xy, 4 * yy, damping * 2 * slopes * energy / aa)
+                for index in range(9):
+                    tiles[count, index] = row_values[index]
                 count += 1
     return tiles[:count]
+
+
+@njit(cache=True, fastmath=_FAST, inline="always")
+def _cell(picture: np.ndarray, row: int, column: int) -> Vector:
+    """The sum of four samples, and their slopes to the right and down."""
+    top, left, bottom, right = np.uint32(row), np.uint32(column), np.uint32(row + 1), np.uint32(column + 1)
+    a, b, c, d = picture[top, left], picture[top, right], picture[bottom, left], picture[bottom, right]
+    return a + b + c + d, b - a + d - c, c - a + d - b
+
+
+@njit(cache=True, error_model="numpy")
+def _steadied(rx: float, ry: float, xx: float, xy: float, yy: float, lift: float) -> tuple[float, ...]:
+    """A tile's pull and stiffness. Along a straight edge, noise alone would give it both."""
+    middle, half = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy) + 1e-12
+    strong, weak = max(middle + half, 0) + lift, max(middle - half, 0) + lift
+    kept = min(max((middle - half) / strong / _STRAIGHT - 1, 0.002), 1)
+    cosine, sine = (xx - yy) / 2 / half, xy / half
+    sxx, sxy, syy = (1 + cosine) / 2, sine / 2, (1 - cosine) / 2  # It projects on the strong direction.
+    weak *= kept
+    return (
+        kept * rx + (1 - kept) * (sxx * rx + sxy * ry),
+        kept * ry + (1 - kept) * (sxy * rx + syy * ry),
+        weak + (strong - weak) * sxx,
+        (strong - weak) * sxy,
+        weak + (strong - weak) * syy,
+    )
+
+
+@njit(cache=True, error_model="numpy")
+def _flow(column: float, row: float, camera: np.ndarray, r: np.ndarray) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """Samples that a place moves by, across and down, with a turn about each axis and the focal length's logarithm."""
+    fx, fy = camera[0] / 2, camera[1] / 2
+    x, y = (column - camera[2] / 2) / fx, (row - camera[3] / 2) / fy
+    depth = r[2, 0] * x + r[2, 1] * y + r[2, 2]
+    return (
+        (-fx * x * y, fx * (1 + x * x), -fx * y, -fx * (depth * (r[2, 0] - x * r[2, 2]) + x)),
+        (-fy * (1 + y * y), fy * x * y, fy * x, -fy * (depth * (r[2, 1] - y * r[2, 2]) + y)),
+    )
 
 
 @njit(cache=True, error_model="numpy")
 def _refine(
     new: np.ndarray, old: np.ndarray, camera: np.ndarray, r: np.ndarray, steps: int, damping: float
-) -> tuple[np.ndarray, np.ndarray, tuple[float, float, float, int, float]]:
-    """Gauss-Newton steps on `r`, in place. Tiles count by how well they correlate, so a passer-by does not."""
-    (fx, fy, cx, cy), samples = camera / 2, new[::2, ::2].copy()
-    warped, information, gradient = np.empty_like(samples), np.zeros((4, 4)), np.zeros(4)
-    summary = 0.0, 1.0, 0.0, 0, 0.0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Gauss-Newton steps on `r`, in place. Returns the information, the gradient, the tiles and their similarity.
+
+    A tile counts by how well it correlates, so a passer-by does not. Its energy gives way to that weight.
+    """
+    samples = new[::2, ::2].copy()
+    warped = np.empty_like(samples)
     for _ in range(steps):
         _warp(old, camera, r, 2, warped, np.nan)
-        tiles = _tile_sums(samples, warped, damping)
-        if len(tiles) < 2:
-            return information, gradient, (0.0, 1.0, 0.0, 0, 0.0)
-        information[:], gradient[:], usual = 0, 0, tiles[:, 3].mean()
-        similarity = salience = misfit = stiffness = weights = squares = 1e-12
-        agreeing, first, last = 0, np.inf, -np.inf
-        for column, row, correlation, energy, rx, ry, xx, xy, yy in tiles:
+        tiles, information, gradient = _tiles(samples, warped, damping), np.zeros((4, 4)), np.zeros(4)
+        usual, similarity, salience = tiles[:, 3].sum() / len(tiles), 0.0, 1e-12
+        for tile in tiles:
+            column, row, correlation, energy, rx, ry, xx, xy, yy = tile
             share = energy / (energy + usual)
             similarity, salience = similarity + share * correlation, salience + share
-            if correlation > _AGREEING:
-                agreeing, first, last = agreeing + 1, min(first, column), max(last, column)
-            weight = max(correlation, 0) ** 2 / (energy + usual)
-            x, y = (column - cx) / fx, (row - cy) / fy
-            depth = r[2, 0] * x + r[2, 1] * y + r[2, 2]
-            du = -fx * x * y, fx * (1 + x * x), -fx * y, -fx * (depth * (r[2, 0] - x * r[2, 2]) + x)
-            dv = -fy * (1 + y * y), fy * x * y, fy * x, -fy * (depth * (r[2, 1] - y * r[2, 2]) + y)
+            tile[3] = share * max(correlation - _CHANCE, 0) ** 2
+            weight = tile[3] / energy
+            du, dv = _flow(column, row, camera, r)
             for i in range(4):
                 gradient[i] += weight * (du[i] * rx + dv[i] * ry)
                 for j in range(4):
                     information[i, j] += weight * (
                         du[i] * (xx * du[j] + xy * dv[j]) + dv[i] * (xy * du[j] + yy * dv[j])
                     )
-            misfit += weight * (yy * rx * rx - 2 * xy * rx * ry + xx * ry * ry) / (xx * yy - xy * xy)
-            stiffness += weight * (xx + yy)
-            weights, squares = weights + weight * energy, squares + (weight * energy) ** 2
-        freedom = max(weights**2 / squares - 2, 0.5)
-        parallax = math.sqrt(misfit / stiffness)
-        summary = (
-            similarity / salience,
-            (misfit + 1e-3 * stiffness) / freedom,
-            parallax,
-            agreeing,
-            (last - first) / samples.shape[1],
-        )
-        step = _solve(information, gradient)
+            for i in range(4, 9):
+                tile[i] *= weight
+        step = _solve(information, gradient, damping**2 / 2)
         for i in range(4):
             gradient[i] -= information[i, 0] * step[0] + information[i, 1] * step[1] + information[i, 2] * step[2]
         _turn_by(r, step)
-        if np.abs(step).max() * fx < 0.04:
+        if math.hypot(math.hypot(step[0], step[1]), step[2]) * camera[0] < 0.08:
             break
-    return information, gradient, summary
+    return information, gradient, tiles, similarity / salience
 
 
 @njit(cache=True, error_model="numpy")
-def _solve(information: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+def _discount_focal(
+    tiles: np.ndarray, information: np.ndarray, gradient: np.ndarray, camera: np.ndarray, r: np.ndarray, most: float
+) -> None:
+    """Takes out of the tiles' pulls what another focal length would explain, up to `most` of its logarithm."""
+    pitch, yaw, roll = _solve(information, information[3], 1e-4)
+    own = information[3, 3] - information[3, 0] * pitch - information[3, 1] * yaw - information[3, 2] * roll
+    pull = gradient[3] - gradient[0] * pitch - gradient[1] * yaw - gradient[2] * roll
+    change = min(max(pull / (own + 1e-12), -most), most)
+    for tile in tiles:
+        du, dv = _flow(tile[0], tile[1], camera, r)
+        u = change * (du[3] - du[0] * pitch - du[1] * yaw - du[2] * roll)
+        v = change * (dv[3] - dv[0] * pitch - dv[1] * yaw - dv[2] * roll)
+        tile[4] -= tile[6] * u + tile[7] * v
+        tile[5] -= tile[7] * u + tile[8] * v
+
+
+@njit(cache=True, error_model="numpy")
+def _judge(tiles: np.ndarray) -> tuple[float, float, int, float]:
+    """The variance of a weighted shift, the parallax, and how many tiles agree, over how many samples' width.
+
+    Neighbours share their parallax but not their noise, so it is measured by their products.
+    """
+    misfit = shared = stiffness = weights = squares = 1e-12
+    agreeing, first, last = 0, np.inf, -np.inf
+    for index, (column, row, correlation, weight, rx, ry, xx, xy, yy) in enumerate(tiles):
+        if weight == 0:
+            continue
+        if correlation > _AGREEING:
+            agreeing, first, last = agreeing + 1, min(first, column), max(last, column)
+        misfit += (yy * rx * rx - 2 * xy * rx * ry + xx * ry * ry) / (xx * yy - xy * xy) + 1e-3 * (xx + yy)
+        weights, squares = weights + weight, squares + weight * weight
+        for other in tiles[:index]:
+            if _TILE < max(abs(other[0] - column), abs(other[1] - row)) < 2.5 * _TILE:
+                shared += rx * other[4] + ry * other[5]
+                stiffness += xx * other[6] + 2 * xy * other[7] + yy * other[8]
+    return (
+        misfit / max(weights**2 / squares - 2, 0.5),
+        math.sqrt(max(shared, 0) / (stiffness + 1e-9)),
+        agreeing,
+        last - first,
+    )
+
+
+@njit(cache=True, error_model="numpy")
+def _solve(information: np.ndarray, gradient: np.ndarray, damping: float) -> Vector:
     """For the turn alone, by Cramer's rule: numba's own solver needs SciPy."""
-    rows = information[:3, :3] + np.eye(3) * (1e-4 * information[1, 1] + 1e-9)
-    a, b, c = np.cross(rows[1], rows[2]), np.cross(rows[2], rows[0]), np.cross(rows[0], rows[1])
-    return (a * gradient[0] + b * gradient[1] + c * gradient[2]) / (a * rows[0]).sum()
+    m, lift = information, damping * max(information[0, 0], information[1, 1]) + 1e-9
+    a, b, c = (m[0, 0] + lift, m[0, 1], m[0, 2]), (m[1, 0], m[1, 1] + lift, m[1, 2]), (m[2, 0], m[2, 1], m[2, 2] + lift)
+    g = gradient[0], gradient[1], gradient[2]
+    whole = _volume(a, b, c)
+    return _volume(g, b, c) / whole, _volume(a, g, c) / whole, _volume(a, b, g) / whole
 
 
 @njit(cache=True, error_model="numpy")
-def _turn_by(r: np.ndarray, step: np.ndarray) -> None:
+def _turn_by(r: np.ndarray, step: Vector) -> None:
     """By Cayley's formula, which is a true rotation however large the step."""
-    for row in r:
-        swept = np.cross(row, step)
-        row += (swept + np.cross(swept, step) / 2) / (1 + (step * step).sum() / 4)
+    scale = 1 / (1 + (step[0] ** 2 + step[1] ** 2 + step[2] ** 2) / 4)
+    for i in range(3):
+        once = _cross((r[i, 0], r[i, 1], r[i, 2]), step)
+        twice = _cross(once, step)
+        for j in range(3):
+            r[i, j] += (once[j] + twice[j] / 2) * scale
+
+
+@njit(cache=True)
+def _cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@njit(cache=True)
+def _volume(a: Vector, b: Vector, c: Vector) -> float:
+    x, y, z = _cross(a, b)
+    return x * c[0] + y * c[1] + z * c[2]

@@ -1,5 +1,6 @@
 """Coordinate frames: their names, and poses as 4x4 matrices."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -20,6 +21,10 @@ def turn(x: float, y: float, z: float) -> np.ndarray:
 def turn_vector(rotation: np.ndarray) -> np.ndarray:
     """The rotation vector of a 3x3 matrix."""
     return cv2.Rodrigues(np.ascontiguousarray(rotation))[0].ravel()
+
+
+def turn_angle(rotation: np.ndarray) -> float:
+    return math.acos(min(max((rotation[0, 0] + rotation[1, 1] + rotation[2, 2] - 1) / 2, -1), 1))
 
 
 def pose_of(values: Sequence[float]) -> np.ndarray:

@@ -75,17 +75,35 @@ class TurnRate:
 
 class _Step(NamedTuple):
     t: int
-    attitude: np.ndarray  # From the optical frame at `t` to where it was at the first sample.
-    rate: np.ndarray
+    attitude: np.ndarray
+    rate: np.ndarray  # rad/s on its own axes, from `t` on.
+
+
+class Turns:
+    """A frame's recent attitudes, between and beyond which it turns steadily."""
+
+    def __init__(self) -> None:
+        self.steps: deque[_Step] = deque(maxlen=_HISTORY)
+
+    def add(self, t: int, attitude: np.ndarray, rate: np.ndarray) -> None:
+        self.steps.append(_Step(t, attitude, rate))
+
+    def step_at(self, t: int) -> _Step:
+        steps = self.steps
+        return steps[-1] if t >= steps[-1].t else steps[max(bisect.bisect(steps, t, key=lambda step: step.t) - 1, 0)]
+
+    def attitude(self, t: int) -> np.ndarray:
+        step = self.step_at(t)
+        return step.attitude if t == step.t else step.attitude @ turn(*(step.rate * ((t - step.t) / 1e6)).tolist())
 
 
 class Gyro:
     """Integrates the camera's rotation, and follows which way is up. It uses no compass."""
 
     def __init__(self, mounting: np.ndarray) -> None:
-        self.bias = np.zeros(3)  # rad/s on the optical axes, taken off the samples that follow.
-        self._to_optical = mounting[:3, :3]
-        self._steps: deque[_Step] = deque(maxlen=_HISTORY)
+        self.scale, self.bias = 1.0, np.zeros(3)  # They correct the samples that follow. rad/s, on the optical axes.
+        self._to_optical, self._turns = mounting[:3, :3], Turns()
+        self._steps = self._turns.steps
         self._up, self._count = np.zeros(3), 0
 
     def restarts_at(self, t: int) -> bool:
@@ -93,7 +111,7 @@ class Gyro:
         return bool(self._steps) and abs(t - self._steps[-1].t) > _STALE_US
 
     def add(self, imu: Imu) -> None:
-        rate, attitude, seconds = self._to_optical @ imu.angular_velocity - self.bias, _UNTURNED, 0.0
+        rate, attitude, seconds = self._to_optical @ imu.angular_velocity * self.scale - self.bias, _UNTURNED, 0.0
         if self.restarts_at(imu.t):
             self._steps.clear()
             self._count = 0
@@ -102,19 +120,21 @@ class Gyro:
             if (seconds := (imu.t - last.t) / 1e6) <= 0:
                 return
             attitude = last.attitude @ turn(*((rate + last.rate) * (seconds / 2)).tolist())
-        self._steps.append(_Step(imu.t, attitude, rate))
+        self._turns.add(imu.t, attitude, rate)
         self._count += 1
         self._up += (attitude @ (self._to_optical @ imu.acceleration) - self._up) * max(
             1 / self._count, seconds / _GRAVITY_SECONDS
         )
 
+    def covers(self, t: int) -> bool:
+        return bool(self._steps) and self._steps[0].t - _STALE_US // 6 <= t <= self._steps[-1].t + _STALE_US // 3
+
     def attitude(self, t: int) -> np.ndarray | None:
-        """From the optical frame at `t` to where it was at the first sample. None far from any sample."""
-        steps = self._steps
-        if not steps or not steps[0].t - _STALE_US // 6 <= t <= steps[-1].t + _STALE_US // 3:
-            return None
-        step = steps[max(bisect.bisect(steps, t, key=lambda step: step.t) - 1, 0)]
-        return step.attitude @ turn(*step.rate * ((t - step.t) / 1e6))
+        """From the optical frame at `t` to where it was at the first sample."""
+        return self._turns.attitude(t) if self.covers(t) else None
+
+    def rate(self, t: int) -> np.ndarray:
+        return self._turns.step_at(t).rate
 
     def rotation(self, start: int, end: int) -> np.ndarray | None:
         """Takes a direction as seen at `start` to how it is seen at `end`."""

@@ -26,9 +26,12 @@ class Trajectory:
         self.times.append(t)
         self._poses.append(pose)
 
+    def covers(self, t: int) -> bool:
+        return bool(self.times) and self.times[0] - self._reach <= t <= self.times[-1] + self._reach
+
     def at(self, t: int) -> np.ndarray | None:
         times = self.times
-        if not times or not times[0] - self._reach <= t <= times[-1] + self._reach:
+        if not self.covers(t):
             return None
         if len(times) == 1 or t == times[-1]:
             return self._poses[-1]
