@@ -1,140 +1,124 @@
-"""What is fixed to walls and ceilings, and may look like a layout line without being one."""
+"""What is fixed to walls, and may look like a layout line without being one."""
 
-import math
+from evlayout_ros.simulation import ornaments, shapes
+from evlayout_ros.simulation.scene import MIRROR, Material, Place, Scene, Span, about, divided, inset
 
-from evlayout_ros.simulation.scene import DISC, Material, Place, Scene, Span
+
+def framed(scene: Scene, wall: Place, along: Span, up: Span, mirror_share: float = 0.15) -> None:
+    """A picture or a mirror, if there is room for it."""
+    rng, out = scene.rng, 0.04
+    if not (scene.is_against_a_wall(wall) and scene.claim(wall, along, up, (0, 0.06), is_solid=False)):
+        return
+    smallest, is_mirror = min(along[1] - along[0], up[1] - up[0]), rng.happens(mirror_share)
+    face = scene.dark()._replace(gloss=MIRROR) if is_mirror else scene.picture(rng.between(0.5, 1.8))
+    if rng.happens(0.06):
+        scene.add(shapes.CYLINDER, wall, along, about(sum(up) / 2, 0.04), about(out, smallest), face, tilt=1.571)
+        return
+    if rng.happens(0.8):
+        width = min(rng.log_between(0.012, 0.1), smallest / 6)
+        along, up = scene.frame(wall, along, up, width, (0, out + rng.between(0.005, 0.03)), scene.wood())
+    if not is_mirror and rng.happens(0.45):
+        scene.panel(wall, along, up, out - 0.004, scene.white())
+        along, up = (inset(span, smallest * 0.14) for span in (along, up))
+    scene.box(wall, along, up, (0, out), face)
 
 
-def picture(scene: Scene, wall: Place, along: Span) -> None:
-    """A framed picture, a mirror, a board or a screen."""
+def pictures(scene: Scene, wall: Place, along: Span, bottom: float, mirror_share: float = 0.15) -> None:
+    """One, or a row."""
+    rng, width = scene.rng, along[1] - along[0]
+    spans = divided(along, width / rng.one_of([1, 1, 1, 2, 3] if width > 0.9 else [1]))
+    tall = min(width / len(spans) * rng.between(0.5, 1.3), 1.2, scene.height - bottom - 0.2)
+    for span in spans if tall > 0.15 else ():
+        framed(scene, wall, inset(span, 0.05), (bottom, bottom + tall), mirror_share)
+
+
+def sconce(scene: Scene, wall: Place, along: float) -> None:
+    level = scene.rng.between(1.3, 1.8)
+    if scene.claim(wall, about(along, 0.3), (level, level + 0.35), (0, 0.3)):
+        ornaments.shaded_lamp(scene, wall.moved(along, 0.17), level, 0.33)
+
+
+def hang_something(scene: Scene) -> None:
     rng = scene.rng
-    bottom = rng.between(0.7, 1.6)
-    tall = min((along[1] - along[0]) * rng.between(0.5, 1.7), 1.6)
-    up = (bottom, min(bottom + tall, scene.height - 0.2))
-    inner = along, up
-    for depth in (rng.between(0.015, 0.08), 0.014, 0.012)[: rng.count(0, 3)]:
-        inner = scene.frame(wall, *inner, rng.log_between(0.008, 0.07), depth, scene.plain())
-    scene.panel(wall, *inner, 0.006, scene.plain())
-    if rng.happens(0.75):
-        (left, right), (low, high) = inner
-        mount = rng.one_of([0, rng.between(0.03, 0.25) * min(right - left, high - low)])
-        art = scene.picture(rng.between(0.3, 1.5))
-        scene.panel(wall, (left + mount, right - mount), (low + mount, high - mount), 0.009, art)
+    wall = rng.one_of(scene.walls, [wall.length for wall in scene.walls])
+    middle = rng.between(0.1, 0.9) * wall.length
+    kind = rng.one_of(
+        ["pictures", "mirror", "switch", "sconce", "screen", "shelf", "high", "radiator", "conduit", "model"],
+        [7, 0.7, 4, 1.2, 0.6, 1, 1.5, 0.8, 0.8, 0.7],
+    )
+    if kind == "pictures":
+        pictures(scene, wall, about(middle, rng.log_between(0.4, 1.8)), rng.between(1.0, 1.6))
+    elif kind == "mirror":
+        framed(scene, wall, about(middle, rng.log_between(0.4, 1.6)), (rng.between(0.1, 1), rng.between(1.8, 2.2)), 1)
+    elif kind == "switch":
+        size, level = rng.log_between(0.07, 0.3), rng.one_of([0.3, 1.1, 1.3, rng.between(0.2, scene.height - 0.3)])
+        along, up = about(middle, size * rng.between(0.8, 1.5)), about(level, size)
+        if scene.claim(wall, along, up, (0, 0.03), is_solid=False):
+            scene.box(wall, along, up, (0, 0.02), rng.one_of([scene.white(), scene.picture(1)]))
+    elif kind == "sconce":
+        sconce(scene, wall, middle)
+    elif kind == "screen" and scene.claim(wall, about(middle, 1.2), (1.0, 1.95), (0, 0.15)):
+        ornaments.screen(scene, wall.moved(middle, 0.08), 1.05, rng.between(0.6, 1.2))
+    elif kind == "shelf":
+        _shelves(scene, wall, about(middle, rng.between(0.5, 1.8)))
+    elif kind == "high":
+        _high_fixture(scene, wall, about(middle, rng.between(0.5, 1.1)))
+    elif kind == "radiator":
+        radiator(scene, wall, about(middle, rng.between(0.5, 1.4)), rng.between(0.6, 1))
+    elif kind == "conduit":
+        _conduit(scene, wall)
+    elif kind == "model" and (model := scene.model("hanging")):
+        (width, depth, tall), level = model.size, rng.between(0.9, 1.6)
+        if scene.claim(wall, about(middle, width), (level, level + tall), (0, depth)):
+            ornaments.put_model(scene, model, wall.moved(middle, depth / 2), level)
 
 
-def small_fixture(scene: Scene, wall: Place) -> None:
-    """A switch, clock, sign, lamp or ornament."""
+def radiator(scene: Scene, wall: Place, along: Span, top: float) -> None:
+    if scene.claim(wall, along, (0.12, top), (0, 0.12)):
+        paint = scene.white()
+        scene.box(wall, along, (0.15, top - 0.03), (0.03, 0.06), paint.shifted(-scene.rng.between(0.2, 1.5)))
+        for span in divided(along, scene.rng.between(0.05, 0.1)):
+            scene.box(wall, inset(span, 0.01), (0.12, top), (0.03, 0.11), paint)
+
+
+def _shelves(scene: Scene, wall: Place, along: Span) -> None:
+    bottom, wood = scene.rng.between(1.1, 1.7), scene.wood()
+    for level in (bottom, bottom + 0.35, bottom + 0.7)[: scene.rng.count(1, 3)]:
+        if scene.claim(wall, along, (level, level + 0.3), (0, 0.25)):
+            scene.box(wall, along, (level, level + 0.03), (0, 0.25), wood)
+            ornaments.clutter(scene, wall, along, (0.1, 0.15), level + 0.03, 0.3)
+
+
+def _high_fixture(scene: Scene, wall: Place, along: Span) -> None:
+    """An air conditioner or a vent, close to the ceiling's line."""
     rng = scene.rng
-    start, bottom = rng.between(0, wall.length), rng.between(0.2, scene.height - 0.2)
-    width, tall = rng.log_between(0.07, 0.7), rng.log_between(0.07, 0.45)
-    along, up = (start, min(start + width, wall.length)), (bottom, bottom + tall)
-    kind = rng.one_of(["disc", "figure", "notice", "box"], [0.15, 0.25, 0.25, 0.35])
-    if kind == "box":
-        scene.box(wall, along, up, (0, rng.log_between(0.01, 0.25)), scene.plain())
-    elif kind == "figure":
-        scene.panel(wall, along, up, 0.08, scene.figure())
-    else:
-        scene.panel(wall, along, up, 0.02, scene.picture(1)._replace(shape=DISC * (kind == "disc")))
+    top, depth = scene.height - rng.log_between(0.05, 0.5), rng.one_of([0.02, 0.2, 0.22])
+    bottom = top - rng.between(0.15, 0.32)
+    if scene.claim(wall, along, (bottom, top), (0, depth + 0.02)):
+        scene.box(wall, along, (bottom, top), (0, depth), scene.white())
+        for level in (bottom + 0.02, bottom + 0.06, bottom + 0.1)[: rng.count(1, 3)]:
+            scene.panel(wall, inset(along, 0.04), (level, level + 0.022), depth + 0.003, scene.dark().shifted(1))
 
 
-def high_fixture(scene: Scene, wall: Place) -> None:
-    """An air conditioner, cabinet or shelf, close to the ceiling's line."""
-    rng = scene.rng
-    width = min(rng.log_between(0.3, 2), wall.length)
-    start = rng.one_of([0, wall.length - width, *(rng.between(0, wall.length - width) for _ in range(3))])
-    top, tall = scene.height - rng.one_of([0, rng.log_between(0.03, 0.9)]), rng.log_between(0.04, 0.7)
-    depth, body = rng.between(0.08, 0.35), scene.plain()._replace(is_furniture=True)
-    scene.box(wall, (start, start + width), (top - tall, top), (0, depth), body)
-    front = scene.picture(rng.between(0.1, 1.2))._replace(is_furniture=True)
-    scene.panel(wall, (start + 0.03, start + width - 0.03), (top - tall * 0.9, top - tall * 0.4), depth + 0.003, front)
-
-
-def conduit(scene: Scene, wall: Place) -> None:
+def _conduit(scene: Scene, wall: Place) -> None:
     """Pipes or cables that run down from the ceiling, up from the floor or along the wall."""
-    rng, material = scene.rng, scene.plain()
+    rng, material = scene.rng, scene.white() if scene.rng.happens(0.6) else scene.plain()
     thick, beside_corner = rng.log_between(0.008, 0.07), rng.between(0.05, 0.4)
     start = rng.one_of([beside_corner, wall.length - beside_corner, *(rng.between(0, wall.length),) * 2])
     middle = rng.between(0.6, scene.height - 0.3)
     up = rng.one_of([(0, scene.height), (middle, scene.height), (middle, scene.height), (0, middle)])
-    for index in range(rng.one_of([1, 1, 2])):
-        scene.box(wall, (start + 2 * index * thick, start + (2 * index + 1) * thick), up, (0, thick), material)
-    if rng.happens(0.35):
-        level = rng.one_of([middle, scene.height - rng.between(0.08, 0.4)])
-        scene.box(wall, rng.one_of([(0, start), (start, wall.length)]), (level, level + thick), (0, thick), material)
+    if scene.claim(wall, about(start, 0.1), up, (0, 0.1), is_solid=False):
+        scene.add(shapes.ROD, wall, about(start, thick), up, (0.01, 0.01 + thick), material)
+        if rng.happens(0.35):
+            level = scene.height - rng.between(0.08, 0.3)
+            scene.box(wall, rng.one_of([(0, start), (start, wall.length)]), about(level, thick), (0, thick), material)
 
 
-def panelling(scene: Scene, wall: Place, paint: Material) -> None:
-    """Seams from floor to ceiling, or moulded frames."""
-    rng = scene.rng
-    count, line = round(wall.length / rng.between(0.5, 1.5)), paint.shifted(rng.around(-0.1, 0.4))
-    is_moulded, rail, thick = rng.happens(0.4), rng.between(0.7, 1.1), rng.log_between(0.006, 0.03)
-    for index in range(count):
-        left, right = wall.length * index / count, wall.length * (index + 1) / count
-        if is_moulded:
+def panelling(scene: Scene, wall: Place, along: Span, paint: Material, pitch: float, rail: float | None) -> None:
+    """Seams from floor to ceiling, or moulded frames on both sides of a rail."""
+    for index, span in enumerate(divided(along, pitch)):
+        if rail is not None and span[1] - span[0] > 0.3:
             for up in ((0.22, rail - 0.08), (rail + 0.08, scene.height - 0.3)):
-                scene.frame(wall, (left + 0.08, right - 0.08), up, thick, 0.002, line)
+                scene.frame(wall, inset(span, 0.08), up, 0.025, (0, 0.015), paint)
         elif index:
-            scene.panel(wall, (left, left + thick), (0, scene.height), 0.0015, line)
-
-
-def light_patch(scene: Scene, wall: Place, paint: Material) -> None:
-    """Sun or a hard shadow, slanting across a wall."""
-    rng = scene.rng
-    start, bottom = rng.between(0, wall.length * 0.6), rng.between(0, 1.2)
-    width, slant = rng.between(0.1, 0.4) * wall.length, rng.around(0, 0.4)
-    corners = [(start, bottom), (start + width, bottom + slant), (start, bottom + rng.between(0.4, 1.8))]
-    corner, beside, above = (wall.point(s, 0.001, z) for s, z in corners)
-    scene.face(corner, beside, above, paint.shifted(rng.around(0, 0.4))._replace(edge_shadow=0))
-
-
-def trim(scene: Scene, walls: list[Place]) -> None:
-    """Skirting, cornice and dado rail, which run beside the true lines."""
-    rng = scene.rng
-    rail = rng.between(0.8, 1.3)
-    cornice = rng.log_between(0.012, 0.12)
-    for probability, up, depth in (
-        (0.65, (0, rng.between(0.04, 0.14)), 0.0025),
-        (0.4, (scene.height - cornice, scene.height), rng.between(0.003, cornice)),
-        (0.12, (rng.one_of([0, rail - 0.05]), rail), 0.002),
-    ):
-        if rng.happens(probability):
-            material = scene.plain()
-            if rng.happens(0.5):
-                material = material._replace(brightness=rng.between(-0.8, 0))
-            for wall in walls:
-                scene.box(wall, (0, wall.length), up, (0, depth), material)
-
-
-def ceiling_fixtures(scene: Scene, width: float, depth: float) -> None:
-    """Lamps, vents, detectors, beams and the bars that hold tiles."""
-    rng = scene.rng
-    top, origin = scene.height, Place(0, 0, 0)
-
-    def somewhere(heading: float = 0.0) -> Place:
-        return Place(rng.between(0.2, width - 0.5), rng.between(0.2, depth - 0.5), heading)
-
-    if rng.happens(0.25):
-        bar, pitch = scene.plain()._replace(brightness=rng.between(-1, 0)), rng.one_of([0.6, 0.6, 1.2])
-        for index in range(1, int(width / pitch) + 1):
-            scene.slab(origin, (index * pitch - 0.12, index * pitch - 0.1), (0, depth), top - 0.001, bar)
-        for index in range(1, int(depth / 0.6) + 1):
-            scene.slab(origin, (0, width), (index * 0.6 - 0.22, index * 0.6 - 0.2), top - 0.001, bar)
-    for _ in range(rng.count(0, 4)):
-        is_round = rng.happens(0.4)
-        size = rng.log_between(0.06, 0.7)
-        length = size if is_round else rng.one_of([size, 1.2])
-        lamp = scene.material(rng.one_of(["picture", "ceiling", "cloth"]), rng.between(0, 1.2), (0.3, 1))
-        lamp = lamp._replace(brightness=rng.between(-1.5, 2), glows=True, shape=DISC * is_round)
-        drop = rng.one_of([0.01, 0.01, 0.07])
-        for _ in range(rng.count(1, 1 + int(width * depth / 7))):
-            place = somewhere()
-            scene.slab(place, (0, length), (0, size), top - drop - 0.002, lamp)
-            if not is_round:
-                scene.box(place, (-0.02, length + 0.02), (top - drop, top), (-0.02, size + 0.02), scene.plain())
-    for _ in range(rng.count(1, 3) if rng.happens(0.25) else 0):
-        place, cord, size = somewhere(rng.between(0, math.tau)), rng.between(0, 0.7), rng.between(0.15, 0.6)
-        scene.box(place, (0, 0.012), (top - cord, top), (0, 0.012), scene.plain())
-        scene.panel(place, (-size / 2, size / 2), (top - cord - size * 0.7, top - cord), 0, scene.figure())
-    size, beam = rng.between(0.05, 0.3), scene.plain()._replace(is_furniture=True)
-    for _ in range(rng.count(1, 3) if rng.happens(0.1) else 0):
-        scene.box(Place(0, rng.between(0.5, depth), 0), (0, width), (top - size, top), (0, size), beam)
+            scene.panel(wall, about(span[0], 0.015), (0, scene.height), 0.002, paint.shifted(-0.5))

@@ -1,81 +1,325 @@
-"""Furniture, built from boxes and cut-outs. It may cover layout lines but never cuts them."""
+"""Pieces of furniture. Each is built from its back left corner, to a width, depth and height."""
 
-from evlayout_ros.simulation.scene import DISC, Material, Place, Scene
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from evlayout_ros.simulation import fittings, ornaments, shapes
+from evlayout_ros.simulation.scene import MIRROR, Material, Place, Scene, Span, about, divided, inset
 
 
-def _material(scene: Scene) -> Material:
-    return scene.plain()._replace(is_furniture=True)
+class Piece(NamedTuple):
+    build: Callable[[Scene, Place, float, float, float], None]
+    width: Span
+    depth: Span
+    height: Span
+    model: str = ""  # The use of the meshes that may stand in for it.
 
 
-def _clutter(scene: Scene, place: Place, width: float, depth: float, level: float) -> None:
+def _legs(scene: Scene, place: Place, along: Span, out: Span, top: float, material: Material) -> None:
+    thick = scene.rng.between(0.025, 0.07)
+    for x in inset(along, thick):
+        for y in inset(out, thick):
+            scene.box(place, about(x, thick), (0, top), about(y, thick), material)
+
+
+def _fronts(scene: Scene, place: Place, along: Span, up: Span, out: float, body: Material, drawers: bool) -> None:
+    """A carcass with doors or drawers."""
     rng = scene.rng
-    for _ in range(rng.count(0, 4)):
-        start, size = rng.between(0, width * 0.8), rng.log_between(0.05, 0.45)
-        up = (level, level + rng.log_between(0.05, 0.4))
-        near = rng.between(0, depth * 0.6)
-        if rng.happens(0.5):
-            scene.panel(place, (start, start + size), up, near, scene.figure())
-        else:
-            scene.box(place, (start, start + size), up, (near, near + 0.1), _material(scene))
+    scene.box(place, along, up, (0, out - 0.02), body)
+    scene.panel(place, inset(along, 0.02), inset(up, 0.02), out - 0.018, body.shifted(-1.2))
+    handle, is_panelled = scene.plain(), rng.happens(0.4)
+    front = body if rng.happens(0.8) else scene.wood()
+    rows = divided(up, rng.between(0.17, 0.3)) if drawers else [up]
+    if up[1] - up[0] > 2.1 and rng.happens(0.5):
+        rows = [(up[0], up[1] - 0.45), (up[1] - 0.45, up[1])]
+    for index, column in enumerate(divided(along, rng.between(0.4, 0.8))):
+        is_mirror = up[1] - up[0] > 1.7 and rng.happens(0.12)
+        for row in rows:
+            face = scene.dark()._replace(gloss=MIRROR) if is_mirror else front
+            scene.box(place, inset(column, 0.005), inset(row, 0.005), (out - 0.02, out), face)
+            if is_panelled and not drawers:
+                scene.frame(place, inset(column, 0.05), inset(row, 0.06), 0.02, (out, out + 0.01), body.shifted(-0.25))
+            grip = about(sum(column) / 2, 0.12) if drawers else about(inset(column, 0.05)[1 - index % 2], 0.02)
+            scene.box(place, grip, about(sum(row) / 2, 0.02 if drawers else 0.14), (out, out + 0.03), handle)
 
 
-def _legs(scene: Scene, place: Place, width: float, depth: float, top: float) -> None:
-    material, thick = _material(scene), scene.rng.between(0.02, 0.06)
-    for along in (0, width - thick):
-        for out in (0, depth - thick):
-            scene.box(place, (along, along + thick), (0, top), (out, out + thick), material)
+def _chair(scene: Scene, place: Place, wood: Material, cloth: Material, style: int) -> None:
+    """Centred on its place."""
+    seat, back = about(0, 0.45), (-0.24, -0.2)
+    scene.add(shapes.PADDING, place, seat, (0.41, 0.49), seat, cloth)
+    if style == 0:  # On castors.
+        scene.upright(shapes.ROD, place, 0.05, (0.08, 0.42), wood)
+        for index in range(5):
+            scene.box(place.moved(0, 0, index * math.tau / 5), (0, 0.3), (0.04, 0.08), about(0, 0.04), wood)
+        for side in seat:
+            scene.box(place, about(side, 0.04), (0.64, 0.67), (-0.22, 0.1), wood)
+    else:
+        _legs(scene, place, seat, seat, 0.42, wood)
+    if style <= 1:
+        scene.add(shapes.PADDING, place, seat, (0.5, 1.0), (-0.28, -0.19), cloth, tilt=0.12)
+        return
+    for x in (-0.21, 0.21, -0.1, 0, 0.1)[: 2 if style == 2 else 5]:
+        scene.box(place, about(x, 0.035), (0.45, 0.9), back, wood)
+    for level in (0.88, 0.7)[: 4 - style]:
+        scene.box(place, seat, about(level, 0.08), back, wood)
 
 
-def table(scene: Scene, place: Place) -> None:
+def _chairs(scene: Scene, places: list[Place], style: int) -> None:
+    rng, wood, cloth = scene.rng, scene.wood(), scene.cloth()
+    model = scene.model("chair") if rng.happens(0.45) else None
+    for place in places:
+        place = place.moved(rng.around(0, 0.04), 0, rng.around(0, 0.2))
+        if scene.claim(place, about(0, 0.35), (0, 1), (-0.22, -0.1)):
+            scene.obstruct(place, about(0, 0.45), (0, 0.5), about(0, 0.45))
+            if model:
+                ornaments.put_model(scene, model, place, 0, wood)
+            else:
+                _chair(scene, place, wood, cloth, style)
+
+
+def _single_chair(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    _chair(scene, place.moved(width / 2, depth / 2), scene.wood(), scene.cloth(), scene.rng.count(0, 3))
+
+
+def _table(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    rng, wood, along, out = scene.rng, scene.wood(), (0, width), (0, depth)
+    is_round = width < 1.4 * depth and rng.happens(0.5)
+    top = (height - rng.between(0.025, 0.07), height)
+    scene.add(shapes.CYLINDER if is_round else shapes.BOX, place, along, top, out, wood._replace(gloss=0.04))
+    if is_round:
+        scene.upright(scene.variant(shapes.vase), place.moved(width / 2, depth / 2), depth / 3, (0, top[0]), wood)
+    else:
+        _legs(scene, place, along, out, top[0], wood)
+        if height < 0.6 and rng.happens(0.4):
+            scene.box(place, along, (0.12, 0.15), out, wood)
+    if height > 0.6 and rng.happens(0.25):
+        cloth, hem = scene.variant(shapes.cover, is_round), rng.between(0.1, 0.55)
+        scene.add(cloth, place, inset(along, -0.06), (hem, height + 0.06), inset(out, -0.06), scene.cloth())
+    ornaments.clutter(scene, place, inset(along, 0.1), inset(out, depth / 4), height)
+
+
+def _dining_table(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    _table(scene, place, width, depth, height)
+    middles = [sum(span) / 2 for span in divided((0, width), 0.65)]
+    seats = [place.moved(x, -0.1) for x in middles] + [place.moved(x, depth + 0.1, math.pi) for x in middles]
+    _chairs(scene, seats, scene.rng.count(0, 3))
+
+
+def _desk(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    rng, wood = scene.rng, scene.wood()
+    scene.box(place, (0, width), (height - 0.04, height), (0, depth), wood)
+    _legs(scene, place, (0, width), (0, depth), height - 0.04, wood)
+    for along in ((0, 0.42), (width - 0.42, width))[: rng.count(0, 2)]:
+        _fronts(scene, place, along, (0.05, height - 0.04), depth - 0.02, wood, drawers=True)
+    if rng.happens(0.6):
+        for span in divided((0.2, width - 0.2), rng.between(0.6, 1.5)):
+            ornaments.screen(scene, place.moved(sum(span) / 2, 0.2, rng.around(0, 0.2)), height, rng.between(0.4, 0.6))
+    else:
+        fittings.pictures(scene, place, inset((0, width), 0.15), height + 0.25, mirror_share=0.6)
+        ornaments.shaded_lamp(scene, place.moved(0.2, 0.22), height, 0.55)
+    ornaments.clutter(scene, place, (0, width), (0.15, depth - 0.1), height)
+    _chairs(scene, [place.moved(width / 2, depth + 0.2, math.pi)], rng.one_of([0, 0, 1, 2]))
+
+
+def _partitioned_desk(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    _desk(scene, place, width, depth, 0.74)
+    scene.box(place, (0, width), (0.1, height), (0, 0.04), scene.cloth())
+
+
+def _bed(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    rng, wood, along = scene.rng, scene.wood(), (0, width)
+    board, head = inset(along, -rng.one_of([0, 0.05, 0.55])), rng.log_between(0.85, 1.5 if rng.happens(0.9) else 2.2)
+    if rng.happens(0.5):
+        scene.box(place, board, (0, head), (0, 0.06), wood)
+        scene.frame(place, board, (0.4, head), 0.07, (0, 0.085), scene.wood())
+    else:
+        padding = scene.cloth()
+        for span in divided(board, rng.log_between(0.4, 3)):
+            scene.add(shapes.PADDING, place, span, (0.2, head), (0, 0.1), padding)
+    scene.box(place, inset(along, 0.05), (rng.one_of([0, 0.12]), height - 0.2), (0.05, depth - 0.05), wood)
+    scene.add(shapes.PADDING, place, inset(along, 0.03), (height - 0.26, height - 0.03), (0.05, depth), scene.white())
+    quilt, hem = scene.white() if rng.happens(0.35) else scene.fabric(), rng.between(0.02, 0.3)
+    out = (rng.one_of([0, 0.5]), depth + 0.07)
+    scene.add(scene.variant(shapes.cover), place, inset(along, -0.07), (hem, height + 0.04), out, quilt)
+    if rng.happens(0.4):
+        out = (depth - rng.between(0.6, 0.9), depth - 0.15)
+        scene.add(scene.variant(shapes.cover), place, inset(along, -0.1), (0.25, height + 0.07), out, scene.cloth())
+    if rng.happens(0.2):
+        scene.box(place, along, (0.1, height + rng.between(0, 0.3)), (depth + 0.05, depth + 0.1), wood)
+    for span in divided(along, 0.8):
+        for row in range(rng.count(1, 3)):
+            spot = place.moved(sum(span) / 2, 0.25 + 0.17 * row)
+            ornaments.cushion(scene, spot, height, 0.7 - 0.14 * row, 0.45 - 0.04 * row)
+    if rng.happens(0.2):
+        ornaments.clutter(scene, place, along, (0.8, depth - 0.3), height + 0.02, 0.3)
+    fittings.pictures(scene, place, about(width / 2, rng.between(0.5, 1) * width), head + rng.between(0.15, 0.45), 0)
+    has_lamps = rng.happens(0.75)
+    for start in (-0.55, width + 0.1):
+        if scene.claim(place, (start, start + 0.45), (0, 0.55), (0, 0.42)):
+            _fronts(scene, place, (start, start + 0.45), (0.06, 0.55), 0.42, wood, drawers=True)
+            ornaments.clutter(scene, place, (start, start + 0.45), (0.15, 0.35), 0.55)
+            if has_lamps:
+                ornaments.shaded_lamp(scene, place.moved(start + 0.22, 0.24), 0.55, 0.4 + width / 8)
+
+
+def _sofa(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    rng, cloth = scene.rng, scene.cloth()
+    arm, foot, arm_top = rng.between(0.08, 0.24), rng.one_of([0.02, 0.1, 0.2]), rng.between(0.52, 0.68)
+    _legs(scene, place, (0.03, width - 0.03), (0.03, depth - 0.03), foot + 0.05, scene.wood())
+    scene.add(shapes.PADDING, place, (0, width), (foot, 0.34), (0, depth), cloth)
+    scene.add(shapes.PADDING, place, (0, width), (foot, height - 0.08), (0, 0.2), cloth)
+    for along in ((0, arm), (width - arm, width)):
+        scene.add(shapes.PADDING, place, along, (foot, arm_top), (0, depth), cloth)
+    for span in divided((arm, width - arm), rng.between(0.55, 0.9)):
+        scene.add(shapes.PADDING, place, span, (0.31, 0.47), (0.15, depth + 0.02), cloth)
+        scene.add(shapes.PADDING, place, span, (0.44, height), (0.13, 0.33), cloth, tilt=0.2)
+        if rng.happens(0.6):
+            ornaments.cushion(scene, place.moved(rng.between(*inset(span, 0.2)), 0.45), 0.47, 0.42, 0.42)
+
+
+def _chest(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    rng, wood = scene.rng, scene.wood()
+    foot = rng.one_of([0.03, 0.08, height * 0.3])
+    _legs(scene, place, (0, width), (0, depth), foot, wood)
+    _fronts(scene, place, (0, width), (foot, height - 0.03), depth, wood, rng.happens(0.6))
+    scene.box(place, (-0.015, width + 0.015), (height - 0.03, height), (0, depth + 0.02), wood)
+    ornaments.clutter(scene, place, (0, width), (0.1, depth - 0.1), height)
+    if rng.happens(0.3):
+        ornaments.shaded_lamp(scene, place.moved(rng.one_of([0.2, width - 0.2]), depth / 2), height, 0.6)
+
+
+def _television(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
     rng = scene.rng
-    width, depth, top = rng.between(0.6, 2), rng.between(0.5, 0.9), rng.between(0.45, 0.9)
-    _legs(scene, place, width, depth, top)
-    scene.box(place, (0, width), (top, top + 0.04), (0, depth), _material(scene))
-    _clutter(scene, place, width, depth, top + 0.04)
+    (_chest if rng.happens(0.7) else _bookcase)(scene, place, width, depth, height)
+    size = min(width * rng.between(0.5, 0.95), 1.4)
+    scene.claim(place, about(width / 2, size), (height, height + size * 0.7), (0, depth))
+    ornaments.screen(scene, place.moved(width / 2, depth / 2, rng.around(0, 0.1)), height, size)
 
 
-def chair(scene: Scene, place: Place) -> None:
-    material = _material(scene)
-    _legs(scene, place, 0.45, 0.45, 0.44)
-    scene.box(place, (0, 0.45), (0.42, 0.48), (0, 0.45), material)
-    back = material._replace(shape=DISC * scene.rng.happens(0.5))
-    scene.panel(place, (0, 0.45), (0.5, scene.rng.between(0.8, 1.15)), 0.02, back)
+def _wardrobe(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    wood = scene.wood() if scene.rng.happens(0.65) else scene.white()
+    scene.box(place, (0, width), (0, 0.08), (0, depth - 0.03), wood)
+    _fronts(scene, place, (0, width), (0.08, height), depth, wood, drawers=False)
+    if height < scene.height - 0.35 and scene.rng.happens(0.4):
+        ornaments.clutter(scene, place, (0, width), (0.2, depth), height, 0.3)
 
 
-def sofa(scene: Scene, place: Place) -> None:
-    rng = scene.rng
-    width, depth, material = rng.between(0.9, 2.2), rng.one_of([0.85, 0.85, 1.9]), _material(scene)
-    scene.box(place, (0, width), (0.05, 0.45), (0, depth), material)
-    scene.box(place, (0, width), (0.45, rng.between(0.7, 1.1)), (0, 0.2), material)
-    for start in (0, width - 0.18):
-        scene.box(place, (start, start + 0.18), (0.45, 0.62), (0, 0.8), material)
-    scene.panel(place, (0.2, 0.65), (0.45, 0.8), 0.3, _material(scene)._replace(shape=DISC))
+def _bookcase(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    rng, wood = scene.rng, scene.wood()
+    columns, rows, bookish = (
+        divided((0, width), rng.between(0.4, 0.9)),
+        divided((0.05, height), 0.36),
+        rng.between(0, 1),
+    )
+    scene.panel(place, (0, width), (0, height), 0.02, wood.shifted(-0.5))
+    for x in (0, *(end for _, end in columns)):
+        scene.box(place, about(x, 0.03), (0, height), (0, depth), wood)
+    for level in (0.05, *(top for _, top in rows)):
+        scene.box(place, (0, width), (level - 0.03, level), (0, depth - 0.003), wood)
+    for left, right in columns:
+        for low, high in rows:
+            if rng.happens(bookish):
+                span = left + 0.02, left + (right - left) * rng.between(0.5, 0.97)
+                scene.add(
+                    scene.variant(shapes.books), place, span, (low, high - 0.07), (0, depth - 0.03), Material(-1.3)
+                )
+            elif rng.happens(0.3):
+                scene.panel(place, (left, right), (low, high - 0.08), depth * 0.7, scene.picture(1.5))
+            else:
+                ornaments.clutter(scene, place, (left, right), (depth / 2, depth * 0.7), low, high - low - 0.05)
 
 
-def cupboard(scene: Scene, place: Place) -> None:
-    rng = scene.rng
-    width, depth, top = rng.between(0.45, 1.8), rng.between(0.3, 0.6), rng.between(0.6, 2.2)
-    body = _material(scene)
-    scene.box(place, (0, width), (0, top), (0, depth), body)
-    rows, columns = rng.count(1, 5), rng.count(1, 3)
-    shelves = rng.happens(0.4)
-    for row in range(rows):
-        for column in range(columns):
-            front = body._replace(brightness=body.brightness + 0.3)
-            if shelves:
-                front = scene.picture(1.2) if rng.happens(0.7) else scene.material("cloth", 1.2, (0.4, 1.2))
-            along = (width * column / columns + 0.015, width * (column + 1) / columns - 0.015)
-            up = (top * row / rows + 0.015, top * (row + 1) / rows - 0.015)
-            scene.panel(place, along, up, depth + 0.004, front._replace(is_furniture=True))
-    _clutter(scene, place, width, depth, top)
+def _counter(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    """A kitchen's, with its splashback and wall cupboards."""
+    rng, along = scene.rng, (0, width)
+    body = scene.white() if rng.happens(0.5) else scene.wood()
+    scene.box(place, along, (0, 0.1), (0, depth - 0.08), body.shifted(-0.5))
+    for span in divided(along, 1.0):
+        _fronts(scene, place, span, (0.1, height - 0.04), depth - 0.02, body, rng.happens(0.3))
+    scene.box(place, along, (height - 0.04, height), (0, depth), scene.plain()._replace(gloss=0.05))
+    for _ in range(2):
+        ornaments.clutter(scene, place, along, (0.1, depth - 0.15), height, 0.45)
+    up = (rng.between(1.35, 1.55), min(rng.between(2.05, 2.6), scene.height))
+    tiles = scene.material("tiles", rng.between(0.2, 1), (0.4, 1))
+    for span in divided(along, 1.1):
+        if scene.is_against_a_wall(place) and scene.claim(place, span, up, (0, 0.34)):
+            scene.panel(place, span, (height, up[0]), 0.01, tiles)
+            if rng.happens(0.85):
+                _fronts(scene, place, span, up, 0.34, body, drawers=False)
 
 
-def figure(scene: Scene, place: Place) -> None:
-    rng = scene.rng
-    width, top = rng.between(0.4, 1.3), rng.between(0.6, 1.9)
-    turned = Place(*place.point(width / 2, width / 3, 0)[:2], place.heading + rng.around(0, 0.4))
-    scene.panel(turned, (-width / 2, width / 2), (0, top), 0, scene.figure())
+def _basin(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    _chest(scene, place, width, depth, height - 0.1)
+    scene.add(shapes.PILLOW, place, about(width / 2, 0.5), about(height - 0.08, 0.2), (0.03, depth), scene.white())
+    fittings.framed(scene, place, (0, width), (height + 0.2, scene.rng.between(1.8, 2.1)), mirror_share=1)
 
 
-FREE_STANDING = (table, table, chair, sofa, figure, figure, figure)
-BY_A_WALL = (table, table, chair, sofa, cupboard, cupboard, cupboard, figure, figure, figure)
+def _bath(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    enamel = scene.white()._replace(gloss=0.04)
+    for along, out in (((0, width), (0, 0.08)), ((0, width), (depth - 0.08, depth))):
+        scene.box(place, along, (0, height), out, enamel)
+    for end in (0.04, width - 0.04):
+        scene.box(place, about(end, 0.08), (0, height), (0.08, depth - 0.08), enamel)
+    if scene.rng.happens(0.5):
+        scene.add(shapes.curtain(1, 6), place, (0, width * 0.4), (height, 2.05), about(depth, 0.1), scene.cloth())
+        scene.box(place, (0, width), (2.05, 2.08), about(depth, 0.03), scene.plain())
+
+
+def _toilet(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    enamel = scene.white()._replace(gloss=0.04)
+    scene.add(shapes.PADDING, place, (0, width), (0.35, height), (0, 0.2), enamel)
+    scene.add(shapes.BALL, place, (0, width), (0.15, 0.45), (0.12, depth), enamel)
+    scene.add(shapes.CYLINDER, place, inset((0, width), 0.08), (0, 0.3), (0.1, depth - 0.15), enamel)
+
+
+def _fireplace(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    stone = scene.material("wall", 0.8) if scene.rng.happens(0.5) else scene.joinery
+    scene.panel(place, *scene.frame(place, (0, width), (0, height), 0.3, (0, depth), stone), 0.03, scene.dark())
+    scene.box(place, (-0.06, width + 0.06), (height, height + 0.05), (0, depth + 0.06), scene.wood())
+    ornaments.clutter(scene, place, (0, width), (0.08, depth), height + 0.05)
+
+
+def _plant(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    ornaments.plant(scene, place.moved(width / 2, depth / 2), 0, height)
+
+
+def _floor_lamp(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    ornaments.shaded_lamp(scene, place.moved(width / 2, depth / 2), 0, height)
+
+
+def _bundle(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    """A bag, bin, box or pouffe."""
+    mesh = scene.rng.one_of([scene.variant(shapes.heap), shapes.BOX, shapes.PADDING, shapes.CYLINDER])
+    scene.add(mesh, place, (0, width), (0, height), (0, depth), scene.rng.one_of([scene.cloth(), scene.picture(1)]))
+
+
+def _person(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    ornaments.person(scene, place.moved(width / 2, depth / 2))
+
+
+BED = Piece(_bed, (1.35, 2.0), (1.95, 2.15), (0.48, 0.68), "bed")
+SINGLE_BED = BED._replace(width=(0.9, 1.2), model="")
+SOFA = Piece(_sofa, (1.5, 2.8), (0.8, 1.0), (0.72, 1.0), "sofa")
+ARMCHAIR = Piece(_sofa, (0.7, 1.0), (0.7, 0.9), (0.75, 1.05), "armchair")
+CHAIR = Piece(_single_chair, (0.5, 0.5), (0.55, 0.55), (1.0, 1.0), "chair")
+LOW_TABLE = Piece(_table, (0.5, 1.3), (0.5, 0.7), (0.35, 0.55))
+TABLE = Piece(_table, (0.5, 1.4), (0.4, 0.8), (0.62, 0.8), "table")
+DINING_TABLE = Piece(_dining_table, (0.9, 2.0), (0.8, 1.1), (0.72, 0.77))
+MEETING_TABLE = DINING_TABLE._replace(width=(2.0, 4.0), depth=(1.0, 1.4))
+DESK = Piece(_desk, (1.0, 2.0), (0.5, 0.8), (0.72, 0.78))
+CUBICLE = Piece(_partitioned_desk, (1.3, 2.4), (0.7, 0.8), (1.1, 1.6))
+CHEST = Piece(_chest, (0.5, 1.8), (0.35, 0.55), (0.6, 1.25), "storage")
+TELEVISION = Piece(_television, (0.8, 2.2), (0.4, 0.55), (0.4, 0.9))
+WARDROBE = Piece(_wardrobe, (0.8, 2.6), (0.45, 0.65), (1.8, 2.7))
+BOOKCASE = Piece(_bookcase, (0.6, 2.4), (0.28, 0.4), (0.9, 2.4), "storage")
+COUNTER = Piece(_counter, (1.4, 3.8), (0.6, 0.62), (0.86, 0.92))
+FRIDGE = Piece(_wardrobe, (0.55, 0.9), (0.6, 0.7), (1.4, 2.0), "appliance")
+BASIN = Piece(_basin, (0.5, 1.4), (0.45, 0.55), (0.85, 0.92))
+BATH = Piece(_bath, (1.5, 1.8), (0.7, 0.8), (0.5, 0.6), "sanitary")
+TOILET = Piece(_toilet, (0.38, 0.42), (0.65, 0.7), (0.75, 0.85), "sanitary")
+FIREPLACE = Piece(_fireplace, (1.1, 1.7), (0.15, 0.4), (1.0, 1.4))
+PLANT = Piece(_plant, (0.45, 0.7), (0.45, 0.7), (0.7, 2.1), "plant")
+FLOOR_LAMP = Piece(_floor_lamp, (0.45, 0.5), (0.45, 0.5), (1.35, 1.85))
+BUNDLE = Piece(_bundle, (0.25, 0.7), (0.25, 0.5), (0.2, 0.7), "standing")
+PERSON = Piece(_person, (0.6, 0.6), (0.5, 0.5), (1.8, 1.8))

@@ -1,66 +1,137 @@
-"""Shadows and glare. They put soft lines on walls that are no corners."""
+"""The light that falls on a surface: lamps with soft shadows, bounced light, and the gloom in corners and gaps."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 
-from evlayout_ros.simulation.camera import PinholeCamera, orientation
-from evlayout_ros.simulation.raster import Scan, scan
-from evlayout_ros.simulation.room import Room
+from evlayout_ros.simulation.raster import Rays, kernel, scan
+from evlayout_ros.simulation.scene import Geometry, Lamp, Material, Point
 from evstream.events import Size
 
-_STEP = 3  # All of it is smooth, so it is worked out on every third pixel.
-_LAMP_SIZE, _LAMP_FIELD = Size(320, 320), 2.2
-_CONTACT_METRES = 0.3  # Things further in front of a wall do not darken it.
+_MAP_WIDTH = 256
+_MOST_SHADOWS, _MOST_LAMPS = 4, 24
+_GLOOM_METRES, _GLOOM_TAPS = 0.8, 8
+_GLOWS = Material._fields.index("glows")
+_POWER, _RADIUS, _AIM, _CONE, _BLUR, _SPILL, _TWO_WAY, _LENGTH, _BOUNCE = 3, 4, 5, 8, 9, 10, 11, 12, 15
 
 
-def shadows(room: Room, view: Scan, camera: PinholeCamera) -> np.ndarray:
-    """How much darker each pixel is, behind things as the first lamp sees them and close around them."""
-    nearness = np.maximum(view.nearness[1::_STEP, 1::_STEP], 0.02)
-    blur = camera.focal_length / _STEP * room.light.softness
-    # On a plane, nearness equals its own blur.
-    closer = (cv2.GaussianBlur(nearness, (0, 0), 2 * blur) - nearness) / nearness**2
-    darkness = room.light.contact * np.tanh(closer.clip(0, _CONTACT_METRES) * 25)
-    if room.light.shadow:
-        darkness += room.light.shadow * cv2.GaussianBlur(_cast(room, nearness, camera), (0, 0), blur)
-    return cv2.resize(darkness, camera.size)
+class Light(NamedTuple):
+    lamps: np.ndarray  # A `Lamp` a row, with the share that bounces in the last place.
+    shadows: np.ndarray  # For the first lamps: the mean distance, and its square, to what each sees all round.
+    ambient: np.ndarray  # The level, then how much it varies with a surface's direction.
+    corner_gloom: float  # How much walls darken what is near them,
+    contact_gloom: float  # and how much furniture does.
+    glare: float  # The share of light that the lens spreads.
 
 
-def with_glare(picture: np.ndarray, share: float) -> np.ndarray:
+def lamps_and_shadows(lamps: list[Lamp], bounce: float, geometry: Geometry) -> tuple[np.ndarray, np.ndarray]:
+    lamps = sorted(lamps, key=lambda lamp: (not lamp.shadow_blur, -lamp.power))[:_MOST_LAMPS]
+    casting = [lamp for lamp in lamps[:_MOST_SHADOWS] if lamp.shadow_blur]
+    opaque = geometry.corners[geometry.materials[geometry.parts, _GLOWS] == 0]
+    shadows = np.empty((len(casting), _MAP_WIDTH + 2, _MAP_WIDTH // 2, 2), np.float32)
+    for shadow, lamp in zip(shadows, casting, strict=True):
+        rays = Rays.all_round(np.array(lamp.position), Size(_MAP_WIDTH, _MAP_WIDTH // 2))
+        distance = np.minimum(np.hypot(1, rays.slopes).astype(np.float32) / scan(opaque, rays).nearness, 12)
+        moments = np.pad(np.dstack([distance, distance**2]), ((17, 17), (0, 0), (0, 0)), "wrap")
+        shadow[:] = cv2.GaussianBlur(moments, (0, 0), lamp.shadow_blur / rays.radians)[16:-16]
+    rows = [(*lamp.position, *lamp[1:3], *lamp.aim, *lamp[4:8], *lamp.length, bounce) for lamp in lamps]
+    return np.array(rows, np.float32).reshape(-1, _BOUNCE + 1), shadows
+
+
+def with_glare(brightness: np.ndarray, share: float) -> np.ndarray:
     """A lens spreads a share of the light, which shows around windows and lamps."""
-    brightness = np.exp(picture)
-    halo = cv2.GaussianBlur(brightness[1::_STEP, 1::_STEP] * np.float32(share), (0, 0), 2)
-    return np.log(brightness + cv2.resize(halo, picture.shape[::-1]))
+    small = cv2.resize(brightness, None, None, 0.25, 0.25, cv2.INTER_AREA) * np.float32(share / 2)
+    halo = cv2.GaussianBlur(small, (0, 0), 1.2) + cv2.GaussianBlur(small, (0, 0), 5)
+    return brightness + cv2.resize(halo, brightness.shape[::-1])
 
 
-def _cast(room: Room, nearness: np.ndarray, camera: PinholeCamera) -> np.ndarray:
-    position = room.light.lamps[0, :3]
-    x, y, z = camera.position + camera.rotation[2] / np.median(nearness) - position
-    lamp = PinholeCamera(
-        position, orientation(math.atan2(y, x), math.atan2(z, math.hypot(x, y))), _LAMP_SIZE, _LAMP_FIELD
-    )
-    lit = scan(room.faces, room.textures, lamp)
-    origin = lamp.matrix @ lamp.rotation @ (camera.position - position)
-    return _hidden_from_lamp(nearness, camera.homography_to(lamp), origin, lit.seen, lit.matrices)
+@kernel
+def _angle(y: float, x: float) -> float:
+    """atan2, to a ten-thousandth."""
+    ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-12)
+    squared = ratio * ratio
+    angle = ratio * (0.999214 + squared * (-0.321175 + squared * (0.146264 - 0.038986 * squared)))
+    angle = math.pi / 2 - angle if abs(y) > abs(x) else angle
+    return math.copysign(math.pi - angle if x < 0 else angle, y)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _hidden_from_lamp(
-    nearness: np.ndarray, turn: np.ndarray, origin: np.ndarray, seen: np.ndarray, matrices: np.ndarray
-) -> np.ndarray:
-    hidden = np.zeros_like(nearness)
-    for row in range(nearness.shape[0]):
-        for column in range(nearness.shape[1]):
-            x, y, depth = _STEP * column + 1.5, _STEP * row + 1.5, 1 / nearness[row, column]
-            u = (turn[0, 0] * x + turn[0, 1] * y + turn[0, 2]) * depth + origin[0]
-            v = (turn[1, 0] * x + turn[1, 1] * y + turn[1, 2]) * depth + origin[1]
-            w = (turn[2, 0] * x + turn[2, 1] * y + turn[2, 2]) * depth + origin[2]
-            if 0 < u < w * seen.shape[1] - 1e-6 and 0 < v < w * seen.shape[0] - 1e-6:
-                # Testing against the face's plane, not its stored depth, leaves no stripes on slanted walls.
-                face = seen[int(v / w), int(u / w)]
-                hidden[row, column] = (
-                    matrices[face, 2, 0] * u + matrices[face, 2, 1] * v + matrices[face, 2, 2] * w > 1.01
-                )
-    return hidden
+@kernel
+def panorama_shares(x: float, y: float, z: float) -> tuple[float, float]:
+    """Where a direction lies in a panorama, in widths from its left edge and below its horizon."""
+    return 0.5 - _angle(y, x) / math.tau, -_angle(z, math.sqrt(x * x + y * y)) / math.tau
+
+
+@kernel
+def _unshadowed(shadows: np.ndarray, lamp: int, x: float, y: float, z: float) -> float:
+    """A variance shadow map."""
+    across, down = panorama_shares(x, y, z)
+    across, down = across * _MAP_WIDTH + 0.5, min(max((down + 0.25) * _MAP_WIDTH - 0.5, 0), _MAP_WIDTH / 2 - 1.01)
+    column, row, mean, square = int(across), int(down), 0.0, 0.0
+    for i in range(2):
+        for j in range(2):
+            weight = (1 - abs(across - column - i)) * (1 - abs(down - row - j))
+            mean += weight * shadows[lamp, column + i, row + j, 0]
+            square += weight * shadows[lamp, column + i, row + j, 1]
+    behind, variance = max(math.sqrt(x * x + y * y + z * z) - mean, 0.0), max(square - mean * mean, 0.0) + 4e-4
+    return variance / (variance + behind * behind)
+
+
+@kernel
+def falling_on(light: Light, point: Point, normal: Point) -> float:
+    lamps, ambient, (nx, ny, nz) = light.lamps, light.ambient, normal
+    total = ambient[0] * max(1 + nx * ambient[1] + ny * ambient[2] + nz * ambient[3], 0.2)
+    for i in range(len(lamps)):
+        x, y, z = point[0] - lamps[i, 0], point[1] - lamps[i, 1], point[2] - lamps[i, 2]
+        along_x, along_y = lamps[i, _LENGTH], lamps[i, _LENGTH + 1]
+        if along_x or along_y:
+            share = min(max((x * along_x + y * along_y) / (along_x**2 + along_y**2), 0.0), 1.0)
+            x, y = x - share * along_x, y - share * along_y
+        squared, towards = x * x + y * y + z * z, -(nx * x + ny * y + nz * z)
+        far = 1 / (squared + 3)
+        total += lamps[i, _POWER] * lamps[i, _BOUNCE] * far * (1 + 0.15 * towards * math.sqrt(far))
+        if towards > 0:
+            nearness = 1 / math.sqrt(squared + 1e-6)
+            cosine = (x * lamps[i, _AIM] + y * lamps[i, _AIM + 1] + z * lamps[i, _AIM + 2]) * nearness
+            cosine = abs(cosine) if lamps[i, _TWO_WAY] else cosine
+            beam = min(max((cosine - lamps[i, _CONE]) / lamps[i, _BLUR] + 0.5, 0.0), 1.0)
+            beam = lamps[i, _SPILL] + (1 - lamps[i, _SPILL]) * beam * beam * (3 - 2 * beam)
+            direct = lamps[i, _POWER] * beam * towards * nearness / (squared + lamps[i, _RADIUS] ** 2)
+            if i < len(light.shadows) and direct > 0.004 * total:
+                direct *= _unshadowed(light.shadows, i, x + 0.04 * nx, y + 0.04 * ny, z + 0.04 * nz)
+            total += direct
+    return total
+
+
+def _gloom_taps() -> np.ndarray:
+    """For each of 4 x 4 neighbours its own few taps, which together fill a spiral: cosine, sine and reach."""
+    index = np.arange(16 * _GLOOM_TAPS).reshape(_GLOOM_TAPS, 4, 4).transpose(1, 2, 0)
+    angles = index // 16 * 2.4 + index % 16 * 7 / 16 * math.tau
+    return np.stack([np.cos(angles), np.sin(angles), ((index + 1) / index.size) ** 2], 3).astype(np.float32, "C")
+
+
+_TAPS = _gloom_taps()
+
+
+@kernel
+def find_gloom(light: Light, surfaces: np.ndarray, radians: float, wraps: bool, gloom: np.ndarray) -> None:
+    """Ambient occlusion. `surfaces` is a picture of points, normals, distances and whether they are furniture."""
+    width, height = gloom.shape
+    for column in range(width):
+        for row in range(height):
+            reach, total = min(_GLOOM_METRES / (surfaces[column, row, 6] * radians), width / 8), 0.0
+            for tap in range(_GLOOM_TAPS):
+                away = 1 + reach * _TAPS[column % 4, row % 4, tap, 2]
+                i = int(column + width + 0.5 + away * _TAPS[column % 4, row % 4, tap, 0]) - width
+                j = min(max(int(row + 0.5 + away * _TAPS[column % 4, row % 4, tap, 1]), 0), height - 1)
+                if not 0 <= i < width:
+                    i = i % width if wraps else min(max(i, 0), width - 1)
+                squared, above = 1e-4, -0.002
+                for axis in range(3):
+                    step = surfaces[i, j, axis] - surfaces[column, row, axis]
+                    squared, above = squared + step * step, above + step * surfaces[column, row, 3 + axis]
+                if above > 0 and squared < _GLOOM_METRES**2:
+                    strength = light.contact_gloom if surfaces[i, j, 7] else light.corner_gloom
+                    total += strength * above / math.sqrt(squared) * (1 - squared / _GLOOM_METRES**2)
+            gloom[column, row] = total / _GLOOM_TAPS

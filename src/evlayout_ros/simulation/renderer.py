@@ -1,112 +1,237 @@
-"""Draws a room as log brightness: textured, lit faces, then what light does between them."""
+"""Draws a room as log brightness. Light is smooth, so it is worked out on a coarse lattice and spread from there."""
 
 import math
-from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 
-from evlayout_ros.simulation import lighting
 from evlayout_ros.simulation.camera import PinholeCamera
-from evlayout_ros.simulation.raster import Scan, column_of, scan
+from evlayout_ros.simulation.lighting import Light, falling_on, find_gloom, panorama_shares, with_glare
+from evlayout_ros.simulation.raster import Rays, Scan, kernel, scan
 from evlayout_ros.simulation.room import Room
+from evlayout_ros.simulation.scene import MIRROR, Geometry, Material, Point
 from evlayout_ros.simulation.textures import BLUR_LEVELS, SIDE, STEPS_PER_UNIT
 from evstream.events import Size
 
-_BRIGHTNESS, _TEXTURE, _CONTRAST, _REPEAT, _GLOWS, _FURNITURE, _SHADOW = map(
-    column_of, ("brightness", "texture", "contrast", "repeat_metres", "glows", "is_furniture", "edge_shadow")
+_BRIGHTNESS, _TEXTURE, _CONTRAST, _GLOWS, _GLOSS, _FURNITURE = map(
+    Material._fields.index, ("brightness", "texture", "contrast", "glows", "gloss", "is_furniture")
 )
-_SHADOW_METRES = 0.35
+_LATTICE_PIXELS = 3
+_SURROUNDINGS = Size(256, 112)  # What a pinhole camera sees in mirrors.
+
+
+class _Layers(NamedTuple):
+    """Pictures of (columns, rows)."""
+
+    light: np.ndarray
+    surface: np.ndarray  # Its log brightness.
+    gloss: np.ndarray
+    mirrored: np.ndarray  # Where in a panorama from the same spot the reflection is found.
 
 
 def render(room: Room, camera: PinholeCamera) -> tuple[np.ndarray, np.ndarray]:
     """The picture, and a mask of where it shows furniture."""
-    view = scan(room.faces, room.textures, camera)
-    picture = _shaded(room, view, camera)
-    picture -= lighting.shadows(room, view, camera)
-    if room.light.gloss:
-        is_floor = ((view.faces[:, [2, 5, 8]] == 0).all(1))[view.seen]
-        picture = np.log(np.exp(picture) + is_floor * _reflection(room, camera))
-    return lighting.with_glare(picture, room.light.glare), (view.faces[:, _FURNITURE] > 0)[view.seen]
+    layers, seen = _layers(room, Rays.of_camera(camera), 1)
+    surroundings = _matt(_layers(room, Rays.all_round(camera.position, _SURROUNDINGS), 1)[0])
+    is_furniture = room.geometry.materials[room.geometry.parts, _FURNITURE] > 0
+    return _finished(room, layers, _matt(layers), surroundings), is_furniture[seen].T
 
 
-def _reflection(room: Room, camera: PinholeCamera) -> np.ndarray:
-    """What a camera under the floor would see of all that stands above it."""
-    flip, size = np.array([1, 1, -1]), Size(camera.size.width // 4, camera.size.height // 4)
-    below = replace(camera, position=camera.position * flip, rotation=camera.rotation * flip, size=size)
-    above = room.faces[room.faces[:, [2, 5, 8]].sum(1) > 0.01]
-    brightness = np.exp(_shaded(room, scan(above, room.textures, below), below))
-    return cv2.resize(cv2.GaussianBlur(brightness * np.float32(room.light.gloss), (0, 0), 0.7, None, 1.5), camera.size)
+def render_panorama(room: Room, position: np.ndarray, size: Size) -> np.ndarray:
+    """Anti-aliased, with four rays a pixel."""
+    layers, _ = _layers(room, Rays.all_round(position, Size(2 * size.width, 2 * size.height)), 2)
+    matt = _matt(layers)
+    return _finished(room, layers, matt, matt)
 
 
-def _shaded(room: Room, view: Scan, camera: PinholeCamera) -> np.ndarray:
-    normals = np.cross(view.edges[:, 0], view.edges[:, 1])
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    normals *= -np.sign((normals * view.corners).sum(1, keepdims=True))
-    ambient = room.light.ambient[0] * np.exp(normals @ camera.rotation @ room.light.ambient[1:])
-    lamps = room.light.lamps.copy()
-    lamps[:, :3] = (lamps[:, :3] - camera.position) @ camera.rotation.T
-    lengths = np.linalg.norm(view.edges, axis=2)
-    repeats = view.faces[:, _REPEAT, None]
-    light, surface = _shade(
-        view.seen, view.faces, view.matrices, lengths, SIDE / np.where(repeats, repeats, lengths),
-        normals, ambient, lamps, room.textures.levels, camera.focal_length,
-    )  # fmt: skip
-    return np.log(light) + surface
+def _layers(room: Room, rays: Rays, rays_per_side: int) -> tuple[_Layers, np.ndarray]:
+    found, step = scan(room.geometry.corners, rays), _LATTICE_PIXELS * rays_per_side
+    coarse = tuple((side - 1) // step + 2 for side in found.seen.shape)
+    surfaces, gloom, lit = (np.empty(coarse + last, np.float32) for last in ((8,), (), (2,)))
+    _light_lattice(room.geometry, room.light, rays, found, step, surfaces, lit)
+    find_gloom(room.light, surfaces, rays.radians * step, rays.wraps, gloom)
+    _spread_gloom(surfaces, gloom, lit)
+    shape = tuple(side // rays_per_side for side in found.seen.shape)
+    layers = _Layers(*(np.zeros(shape + last, np.float32) for last in ((), (), (), (2,))))
+    bounds = np.array([(*room.plan.min(0), 0), (*room.plan.max(0), room.height)])
+    _shade(room.geometry, room.light, room.textures.levels, bounds, rays, found, surfaces, lit, layers)
+    return layers, found.seen
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
-def _texel(image: np.ndarray, x: float, y: float) -> float:
-    column, row = int(x), int(y)
-    right, down = x - column, y - row
-    x0, x1, y0, y1 = column % SIDE, (column + 1) % SIDE, row % SIDE, (row + 1) % SIDE
-    upper = image[y0, x0] * (1 - right) + image[y0, x1] * right
-    lower = image[y1, x0] * (1 - right) + image[y1, x1] * right
-    return (upper * (1 - down) + lower * down) / STEPS_PER_UNIT
+def _matt(layers: _Layers) -> np.ndarray:
+    return layers.light * np.exp(layers.surface)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+def _finished(room: Room, layers: _Layers, matt: np.ndarray, surroundings: np.ndarray) -> np.ndarray:
+    def reflection(source: np.ndarray) -> np.ndarray:
+        where = cv2.transform(layers.mirrored, np.array([[len(source), 0, source.shape[1] / 2], [0, len(source), 0]]))
+        return cv2.remap(source, where - 0.5, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+    small = cv2.resize(surroundings, _SURROUNDINGS[::-1], interpolation=cv2.INTER_AREA)
+    seen = reflection(cv2.GaussianBlur(small, (0, 0), 2, None, 0.7))
+    if (is_mirror := layers.gloss > MIRROR / 2).any():
+        np.copyto(seen, reflection(surroundings), where=is_mirror)
+    return np.log(cv2.transpose(with_glare(matt + layers.gloss * seen, room.light.glare)))
+
+
+@kernel
+def _ray(rays: Rays, column: int, row: int) -> Point:
+    headings, axes, slope = rays.headings, rays.axes, rays.slopes[row]
+    return (
+        headings[column, 0] + slope * axes[2, 0],
+        headings[column, 1] + slope * axes[2, 1],
+        headings[column, 2] + slope * axes[2, 2],
+    )
+
+
+@kernel
+def _hit(geometry: Geometry, rays: Rays, found: Scan, column: int, row: int) -> tuple[Point, Point, float, float]:
+    """The point, its normal towards the camera, its distance, and the cosine at which it is seen."""
+    triangle, (x, y, z), depth = found.seen[column, row], _ray(rays, column, row), 1 / found.nearness[column, row]
+    weights, normals, nx, ny, nz = found.weights, geometry.normals, 0.0, 0.0, 1e-9
+    for corner in range(3):
+        share = weights[triangle, corner, 0] * x + weights[triangle, corner, 1] * y + weights[triangle, corner, 2] * z
+        nx += share * normals[triangle, corner, 0]
+        ny += share * normals[triangle, corner, 1]
+        nz += share * normals[triangle, corner, 2]
+    facing, length = nx * x + ny * y + nz * z, math.sqrt(x * x + y * y + z * z)
+    scale = -math.copysign(1 / math.sqrt(nx * nx + ny * ny + nz * nz), facing)
+    point = rays.origin[0] + x * depth, rays.origin[1] + y * depth, rays.origin[2] + z * depth
+    return point, (nx * scale, ny * scale, nz * scale), depth * length, -facing * scale / length
+
+
+@kernel
+def _light_lattice(
+    geometry: Geometry, light: Light, rays: Rays, found: Scan, step: int, surfaces: np.ndarray, lit: np.ndarray
+) -> None:
+    width, height = found.seen.shape
+    for i in range(lit.shape[0]):
+        for j in range(lit.shape[1]):
+            column, row = min(i * step, width - 1), min(j * step, height - 1)
+            point, normal, surfaces[i, j, 6], _ = _hit(geometry, rays, found, column, row)
+            for axis in range(3):
+                surfaces[i, j, axis], surfaces[i, j, 3 + axis] = point[axis], normal[axis]
+            surfaces[i, j, 7] = geometry.materials[geometry.parts[found.seen[column, row]], _FURNITURE]
+            lit[i, j, 0] = falling_on(light, point, normal)
+
+
+@kernel
+def _similarity(surfaces: np.ndarray, i: int, j: int, point: Point, normal: Point) -> float:
+    """1 where a lattice point lies in the same plane, down to 0."""
+    cosine, above = 0.0, 0.0
+    for axis in range(3):
+        cosine += surfaces[i, j, 3 + axis] * normal[axis]
+        above += (surfaces[i, j, axis] - point[axis]) * normal[axis]
+    return max(8 * cosine - 7 - 25 * abs(above), 0.0)
+
+
+@kernel
+def _spread_gloom(surfaces: np.ndarray, gloom: np.ndarray, lit: np.ndarray) -> None:
+    """Each point of a 4 x 4 block took other taps, so their mean has no grain."""
+    width, height = gloom.shape
+    for column in range(width):
+        for row in range(height):
+            point = surfaces[column, row, 0], surfaces[column, row, 1], surfaces[column, row, 2]
+            normal = surfaces[column, row, 3], surfaces[column, row, 4], surfaces[column, row, 5]
+            total, weights = 0.0, 1e-6
+            for i in range(max(column - 2, 0), min(column + 2, width)):
+                for j in range(max(row - 2, 0), min(row + 2, height)):
+                    weight = _similarity(surfaces, i, j, point, normal)
+                    total, weights = total + weight * gloom[i, j], weights + weight
+            lit[column, row, 1] = math.exp(-total / weights)
+
+
+@kernel
+def _light_at(
+    light: Light, surfaces: np.ndarray, lit: np.ndarray, across: float, down: float, point: Point, normal: Point
+) -> float:
+    column, row = int(across), int(down)
+    total, weights, openness = 0.0, 0.0, 0.0
+    for i in range(column, column + 2):
+        for j in range(row, row + 2):
+            share = (1.001 - abs(across - i)) * (1.001 - abs(down - j))
+            weight = share * _similarity(surfaces, i, j, point, normal)
+            total, weights = total + weight * lit[i, j, 0] * lit[i, j, 1], weights + weight
+            openness += share * lit[i, j, 1]
+    return total / weights if weights > 0.02 else falling_on(light, point, normal) * openness
+
+
+@kernel
+def _grain(
+    geometry: Geometry, textures: np.ndarray, part: int, point: Point, normal: Point, pixel_metres: float
+) -> float:
+    """The texture, laid on from the side of its box that the surface faces."""
+    charts, (x, y, z), (nx, ny, nz) = geometry.charts, point, normal
+    cos, sin = charts[part, 0], charts[part, 1]
+    if abs(nz) > 0.7:
+        u, v, first, second = cos * x + sin * y, cos * y - sin * x, 0, 1
+    elif abs(cos * nx + sin * ny) > 0.85:
+        u, v, first, second = cos * y - sin * x, z, 1, 2
+    else:
+        u, v, first, second = cos * x + sin * y, z, 0, 2
+    u = (u - charts[part, 2 + first]) * charts[part, 5 + first] + 1024 * SIDE
+    v = (v - charts[part, 2 + second]) * charts[part, 5 + second] + 1024 * SIDE
+    footprint, level = pixel_metres * charts[part, 5 + first], 0
+    while footprint > 1.4 and level < BLUR_LEVELS - 1:
+        footprint, level, u, v = footprint / 2, level + 1, u / 2, v / 2
+    u, v, mask = u - 0.5, v - 0.5, (SIDE >> level) - 1
+    image, column, row, total = int(geometry.materials[part, _TEXTURE]), int(u), int(v), 0.0
+    for i in range(column, column + 2):
+        for j in range(row, row + 2):
+            total += (1 - abs(u - i)) * (1 - abs(v - j)) * textures[image, level, j & mask, i & mask]
+    return total / STEPS_PER_UNIT
+
+
+@kernel
+def _mirrored(bounds: np.ndarray, origin: np.ndarray, point: Point, normal: Point) -> tuple[float, float]:
+    """Follows the reflected ray to the box round the room."""
+    x, y, z = point[0] - origin[0], point[1] - origin[1], point[2] - origin[2]
+    twice = 2 * (x * normal[0] + y * normal[1] + z * normal[2])
+    ray, reach = (x - twice * normal[0], y - twice * normal[1], z - twice * normal[2]), 1e3
+    for axis in range(3):
+        reach = min(reach, abs(bounds[int(ray[axis] > 0), axis] - point[axis]) / (abs(ray[axis]) + 1e-9))
+    return panorama_shares(x + reach * ray[0], y + reach * ray[1], z + reach * ray[2])
+
+
+@kernel
 def _shade(
-    seen: np.ndarray,
-    faces: np.ndarray,
-    matrices: np.ndarray,
-    lengths: np.ndarray,
-    scales: np.ndarray,
-    normals: np.ndarray,
-    ambient: np.ndarray,
-    lights: np.ndarray,
+    geometry: Geometry,
+    light: Light,
     textures: np.ndarray,
-    focal: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The light that falls on each pixel's surface, and that surface's log brightness."""
-    height, width = seen.shape
-    light = np.ones((height, width), np.float32)
-    surface = np.empty((height, width), np.float32)
-    for row in range(height):
-        for column in range(width):
-            f = seen[row, column]
-            x, y = column + 0.5, row + 0.5
-            depth = 1 / max(matrices[f, 2, 0] * x + matrices[f, 2, 1] * y + matrices[f, 2, 2], 1e-2)
-            u = abs(matrices[f, 0, 0] * x + matrices[f, 0, 1] * y + matrices[f, 0, 2]) * depth * lengths[f, 0]
-            v = abs(matrices[f, 1, 0] * x + matrices[f, 1, 1] * y + matrices[f, 1, 2]) * depth * lengths[f, 1]
-            px, py = (x - width / 2) * depth / focal, (y - height / 2) * depth / focal
-            nx, ny, nz = normals[f, 0], normals[f, 1], normals[f, 2]
-
-            footprint = scales[f, 0] * depth * depth / (focal * (abs(nx * px + ny * py + nz * depth) + 0.1))
-            level = 0
-            while footprint > 1.5 and level < BLUR_LEVELS - 1:
-                footprint, level = footprint / 2, level + 1
-            grain = _texel(textures[int(faces[f, _TEXTURE]), level], u * scales[f, 0], v * scales[f, 1])
-            margin = min(u, lengths[f, 0] - u, v, lengths[f, 1] - v)
-            shadow = faces[f, _SHADOW] * min(max(1 - margin / _SHADOW_METRES, 0.0), 1.0) ** 3
-            surface[row, column] = faces[f, _BRIGHTNESS] + faces[f, _CONTRAST] * grain - shadow
-
-            if not faces[f, _GLOWS]:
-                total = ambient[f]
-                for i in range(len(lights)):
-                    dx, dy, dz = lights[i, 0] - px, lights[i, 1] - py, lights[i, 2] - depth
-                    squared = dx * dx + dy * dy + dz * dz + 1
-                    total += lights[i, 3] * max(nx * dx + ny * dy + nz * dz, 0.0) / (squared * math.sqrt(squared))
-                light[row, column] = total
-    return light, surface
+    bounds: np.ndarray,
+    rays: Rays,
+    found: Scan,
+    surfaces: np.ndarray,
+    lit: np.ndarray,
+    layers: _Layers,
+) -> None:
+    seen, materials, (width, height) = found.seen, geometry.materials, layers.light.shape
+    side = len(seen) // width
+    to_lattice = 1 / (side * _LATTICE_PIXELS)
+    for x in range(width):
+        for y in range(height):
+            left, top, last = x * side, y * side, side - 1
+            first = seen[left, top]
+            is_even = seen[left + last, top] == first and seen[left, top + last] == first
+            is_even = is_even and seen[left + last, top + last] == first
+            count, share = (1, 1.0) if is_even else (side, 1 / side**2)
+            for column in range(left, left + count):
+                for row in range(top, top + count):
+                    triangle = seen[column, row]
+                    part = geometry.parts[triangle]
+                    point, normal, distance, cosine = _hit(geometry, rays, found, column, row)
+                    surface, falling = materials[part, _BRIGHTNESS] + geometry.shades[triangle], 1.0
+                    if materials[part, _CONTRAST]:
+                        pixel_metres = distance * rays.radians * side / math.sqrt(cosine + 0.02)
+                        grain = _grain(geometry, textures, part, point, normal, pixel_metres)
+                        surface += materials[part, _CONTRAST] * grain
+                    if not materials[part, _GLOWS]:
+                        falling = _light_at(light, surfaces, lit, column * to_lattice, row * to_lattice, point, normal)
+                    layers.light[x, y] += share * falling
+                    layers.surface[x, y] += share * surface
+                    gloss = materials[part, _GLOSS]
+                    if gloss > 0:
+                        layers.gloss[x, y] += share * min(gloss * (1 + 5 * (1 - cosine) ** 3), max(gloss, 0.35))
+                        across, down = _mirrored(bounds, rays.origin, point, normal)
+                        layers.mirrored[x, y, 0], layers.mirrored[x, y, 1] = down, across

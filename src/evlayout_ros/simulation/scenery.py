@@ -1,7 +1,7 @@
-"""Reads a scenery folder as log-brightness images. The `held_out` ones are never those of training."""
+"""Reads a scenery folder as log-brightness images and meshes. The `held_out` ones are never those of training."""
 
 import math
-import zipfile
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from evlayout_ros.simulation.camera import orientation
-from evstream.errors import InputError, one_line
+from evlayout_ros.simulation.models import Model, read_models
+from evstream.errors import InputError
 from evstream.events import Size
 from evstream.geometry.lens import Lens, pinhole
 from evstream.simulation.rng import Rng
@@ -22,20 +23,22 @@ _HELD_OUT_PANORAMAS = ("blocky_photo_studio", "brown_photostudio_02", "brown_pho
 _VIEWS_PER_PANORAMA = 24
 _TEXTURE_FOLDERS = {
     "wall": ("Bricks", "Concrete", "Paint", "Plaster", "Wallpaper", "WoodSiding"),
-    "floor": ("Carpet", "Granite", "Marble", "Planks", "Tatami", "Terrazzo", "Tiles", "WoodFloor"),
+    "floor": ("Carpet", "Granite", "Marble", "Planks", "Tatami", "Terrazzo", "Tiles", "WoodFloor", "WoodFloor"),
     "ceiling": ("OfficeCeiling",),
-    "furniture": ("Chipboard", "Cork", "Fabric", "Travertine", "Wood"),
+    "furniture": ("Chipboard", "Cork", "Travertine", "Wood"),
+    "cloth": ("Carpet", "Fabric"),
+    "pattern": ("Fabric", "Wallpaper"),
+    "boards": ("Planks", "WoodSiding"),
+    "tiles": ("Marble", "Tiles"),
 }
 
 
 def scenery_images(folder: Path, use: str, side: int, held_out: bool) -> list[np.ndarray]:
-    """Square images whose first row is the lowest. NaN is transparent."""
+    """Square images whose first row is the lowest."""
     if not (folder / "textures").is_dir():
         raise InputError(f"the scenery folder {folder} has no folder 'textures'")
     if use == "picture":
         return _panorama_views(folder / "panoramas", side, held_out)
-    if use == "figure":
-        return _furniture_icons(folder / "furniture", side, held_out)
     return [
         _log_brightness(_read(path, cv2.IMREAD_GRAYSCALE), side)
         for name in _TEXTURE_FOLDERS.get(use, ())
@@ -43,8 +46,19 @@ def scenery_images(folder: Path, use: str, side: int, held_out: bool) -> list[np
     ]
 
 
+def scenery_models(folder: Path, held_out: bool) -> dict[str, list[Model]]:
+    models: dict[str, list[Model]] = {}
+    for path in sorted((folder / "furniture").glob("*.sh3f")):
+        for use, found in read_models(path).items():
+            own = [model for model in found if (zlib.crc32(model.member.encode()) % _HELD_OUT_EVERY == 0) == held_out]
+            models.setdefault(use, []).extend(own)
+    return models
+
+
 def read_panorama(path: Path) -> np.ndarray:
     brightness = _read(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR).mean(2, dtype=np.float32)
+    if path.suffix == ".jpg":
+        brightness **= 2.2
     return np.log(brightness + 0.02 * np.median(brightness))
 
 
@@ -72,29 +86,10 @@ def _log_brightness(grey: np.ndarray, side: int) -> np.ndarray:
 
 def _panorama_views(folder: Path, side: int, held_out: bool) -> list[np.ndarray]:
     views, size = [], Size(side, side)
-    for path in sorted(folder.glob("*.hdr")):
+    for path in sorted([*folder.glob("*.hdr"), *folder.glob("*.jpg")]):
         if path.name.startswith(_HELD_OUT_PANORAMAS) == held_out:
             panorama, rng = read_panorama(path), Rng(path.name)
             for _ in range(_VIEWS_PER_PANORAMA):
                 aim = side * rng.between(0.9, 1.6), rng.between(0, math.tau), rng.around(-0.05, 0.15)
                 views.append(0.6 * panorama_view(panorama, size, *aim)[::-1])
     return views
-
-
-def _furniture_icons(folder: Path, side: int, held_out: bool) -> list[np.ndarray]:
-    """A Sweet Home 3D library holds a cut-out picture of each model, beside the model's folder."""
-    figures = []
-    for path in sorted(folder.glob("*.sh3f")):
-        try:
-            with zipfile.ZipFile(path) as library:
-                names = sorted(name for name in library.namelist() if name.endswith(".png") and name.count("/") == 1)
-                icons = [cv2.imdecode(np.frombuffer(library.read(name), np.uint8), -1) for name in names]
-        except zipfile.BadZipFile as error:
-            raise InputError(f"cannot read the furniture {path}: {one_line(error)}") from error
-        for icon in _share([icon for icon in icons if icon is not None and icon.shape[2:] == (4,)], held_out):
-            left, top, width, height = cv2.boundingRect(icon[..., 3])
-            if width and height:
-                icon = icon[top : top + height, left : left + width][::-1]
-                is_solid = cv2.resize(icon[..., 3], (side, side)) > 128
-                figures.append(np.where(is_solid, 0.7 * _log_brightness(icon[..., 1], side), np.nan))
-    return figures

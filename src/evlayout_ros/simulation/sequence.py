@@ -40,7 +40,8 @@ def random_path(room: Room, start: PinholeCamera, motion: str, turn_rate: float,
         turn_rate * np.array(shares) / np.linalg.norm(shares) / speeds,
         rng.arrays.uniform(0, math.tau, 3),
     )
-    reach = min(room.clearance(*start.position[:2]) - 0.25, 0.5 if motion == "robot" else 0.04)
+    free = min(room.clearance(*start.position[:2]), room.gaps(start.position[None, :2])[0])
+    reach = min(max(free - 0.25, 0), 0.5 if motion == "robot" else 0.04)
 
     def camera(seconds: float) -> PinholeCamera:
         shift = reach * np.sin(np.array([0.6, 0.8, 0]) * seconds) * math.sqrt(0.5)

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from evlayout_ros.simulation.scenery import scenery_images
+from evlayout_ros.simulation.scenery import scenery_images, scenery_models
 from evstream.simulation.rng import Rng
 
 SIDE = 128
@@ -54,31 +54,50 @@ def _picture(rng: Rng) -> np.ndarray:
     return image
 
 
-def _figure(rng: Rng) -> np.ndarray:
-    """Stems that branch from the bottom, with leaves. Thick ones make a heap or a body."""
-    shape, tips = np.zeros((SIDE, SIDE), np.uint8), [(SIDE // 2, 0)]
-    thickness, leaf = round(rng.log_between(1, 18)), rng.log_between(2, 16)
-    for _ in range(rng.count(6, 50)):
-        x, y = rng.one_of(tips)
-        tips.append((int(np.clip(x + rng.around(0, 18), 12, 116)), min(y + rng.count(0, 45), 116)))
-        cv2.line(shape, (x, y), tips[-1], rng.count(100, 255), thickness)
-        cv2.ellipse(shape, tips[-1], (round(leaf), round(leaf / 2)), x * 7, 0, 360, rng.count(100, 255), -1)
-    return np.where(shape, shape / 150 + _clouds(rng), np.nan)
+def _boards(rng: Rng) -> np.ndarray:
+    count = rng.one_of([4, 8, 16])
+    image = np.repeat(rng.arrays.normal(0, rng.log_between(0.03, 0.25), count), SIDE // count)[:, None] + np.zeros(SIDE)
+    image += cv2.blur(rng.arrays.normal(0, rng.between(0.1, 0.6), (SIDE, SIDE)), (25, 1))
+    image[:: SIDE // count] -= rng.between(0.1, 0.9)
+    return image.T if rng.happens(0.5) else image
+
+
+def _checks(rng: Rng) -> np.ndarray:
+    stripes = _stripes(rng)
+    return 1.5 * (stripes + stripes.T * rng.one_of([0, 1, 1]))
+
+
+def _ornament(rng: Rng) -> np.ndarray:
+    """Flowers, leaves or a damask."""
+    image, size = np.zeros((SIDE, SIDE)), rng.log_between(3, 14)
+    for _ in range(round(rng.between(200, 900) / size)):
+        centre, axes = (rng.count(0, SIDE), rng.count(0, SIDE)), (round(size), round(size * rng.between(0.2, 0.8)))
+        cv2.ellipse(image, centre, axes, rng.count(0, 180), 0, 360, rng.around(0.4, 0.6), rng.one_of([-1, -1, 1]))
+    return image if rng.happens(0.4) else np.pad(image[: SIDE // 2, : SIDE // 2], (0, SIDE // 2), "symmetric")
+
+
+def _scribble(rng: Rng) -> np.ndarray:
+    """Patches with ragged edges, as in a landscape or a painting."""
+    return sum((np.tanh(_clouds(rng) * rng.log_between(5, 60)) * 0.35 for _ in range(3)), _clouds(rng))
 
 
 _PROCEDURAL: dict[str, tuple[Callable[[Rng], np.ndarray], ...]] = {
-    "wall": (_clouds, _clouds, _clouds, _tiles),
-    "floor": (_clouds, _tiles),
+    "paint": (_clouds,),
+    "wall": (_clouds, _tiles, _stripes, _ornament),
+    "floor": (_clouds, _tiles, _tiles, _boards),
     "ceiling": (_tiles,),
     "furniture": (_clouds,),
-    "cloth": (_stripes,),
-    "picture": (_picture, _picture, _picture),
-    "figure": (_figure, _figure),
+    "cloth": (_clouds,),
+    "pattern": (_checks, _ornament, _ornament),
+    "folds": (_stripes,),
+    "boards": (_boards,),
+    "tiles": (_tiles,),
+    "picture": (_picture, _scribble),
 }
 
 
 class Textures:
-    """Tiling log-brightness images. The `held_out` ones are never those of training."""
+    """Tiling log-brightness images, and the scenery's furniture. The `held_out` ones are never those of training."""
 
     def __init__(self, scenery: Path | None = None, held_out: bool = False) -> None:
         rng = Rng("textures", held_out)
@@ -90,16 +109,17 @@ class Textures:
             if scenery:
                 images += scenery_images(scenery, use, SIDE, held_out)
             self._by_use[use] = range(first, len(images))
-        self.solid = np.isfinite(images)
-        self.levels = np.stack([_blur_levels(image) for image in images])
+        self.models = scenery_models(scenery, held_out) if scenery else {}
+        self.levels = np.zeros((len(images), BLUR_LEVELS, SIDE, SIDE), np.int8)
+        for image, levels in zip(images, self.levels, strict=True):
+            _store_levels(image.astype(np.float32), levels)
 
     def pick(self, use: str, rng: Rng) -> int:
         return rng.one_of(self._by_use[use])
 
 
-def _blur_levels(image: np.ndarray) -> np.ndarray:
-    """Ever blurrier copies, so that distant surfaces do not alias."""
-    frequency = np.fft.fftfreq(SIDE)[:, None] ** 2 + np.fft.rfftfreq(SIDE) ** 2
-    sigmas = 0.5 * (2.0 ** np.arange(BLUR_LEVELS) - 1)[:, None, None]
-    spectrum = np.fft.rfft2(np.nan_to_num(image - np.nanmean(image))) * np.exp(-2 * np.pi**2 * sigmas**2 * frequency)
-    return np.clip(np.fft.irfft2(spectrum) * STEPS_PER_UNIT, -127, 127).round().astype(np.int8)
+def _store_levels(image: np.ndarray, levels: np.ndarray) -> None:
+    """Ever smaller copies, each in the corner of its level, so that distant surfaces do not alias."""
+    for level in levels:
+        level[: len(image), : len(image)] = np.clip((image - image.mean()) * STEPS_PER_UNIT, -127, 127).round()
+        image = cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA)

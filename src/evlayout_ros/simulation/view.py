@@ -1,8 +1,7 @@
 """Everything seen from one spot in a room, with exact labels for any camera that turns there.
 
-Walls cut a line where they hide it. Furniture does not cut a line, but one that it covers almost
-wholly is left out. An end that is cut, by a wall or by the picture's border, is an `endpoint`;
-every other end is an `intersection`.
+Walls cut a line where they hide it. Lines run straight through furniture. An end that is cut, by a wall
+or by the picture's border, is an `endpoint`; every other end is an `intersection`.
 """
 
 from __future__ import annotations
@@ -22,7 +21,6 @@ from evstream.events import Size
 from evstream.geometry.lens import points_along, spans_within
 from evstream.simulation.rng import Rng
 
-_LEAST_UNCOVERED = 0.2
 _SHORTEST_LINE = 0.035  # Of the picture's side.
 _MASK_STEP = 4
 
@@ -53,8 +51,7 @@ class View:
         visible = spans[:, 0] < spans[:, 1]
         ends = points_along(lines[visible], spans[visible])
         pixels = ends[..., :2] / ends[..., 2:]
-        long = np.linalg.norm((pixels[:, 0] - pixels[:, 1]) / camera.size, axis=1) > _SHORTEST_LINE
-        kept = long & (self._uncovered_share(pixels, camera) >= _LEAST_UNCOVERED)
+        kept = np.linalg.norm((pixels[:, 0] - pixels[:, 1]) / camera.size, axis=1) > _SHORTEST_LINE
         pixels = pixels[kept]
         cut = (self.cut_ends | (spans != (0, 1)))[visible][kept]
         junctions, first = np.unique(pixels.reshape(-1, 2).round(2), axis=0, return_index=True)
@@ -69,14 +66,6 @@ class View:
         ids = self.line_ids[visible][kept]
         return Tracked(wireframe, ids, (2 * ids[:, None] + (0, 1)).ravel()[first])
 
-    def _uncovered_share(self, lines: np.ndarray, camera: PinholeCamera) -> np.ndarray:
-        points = points_along(lines, np.linspace(0, 1, 16)[None])
-        homography = camera.homography_to(self.camera)
-        own = points @ homography[:, :2].T + homography[:, 2]
-        cells = (own[..., :2] / own[..., 2:] / _MASK_STEP).astype(int)
-        columns, rows = np.moveaxis(cells.clip(0, np.array(self.furniture.shape[::-1]) - 1), 2, 0)
-        return 1 - self.furniture[rows, columns].mean(1)
-
 
 def lines_seen_from(room: Room, position: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The parts of lines that no wall hides, relative to `position`, with their kinds, cut ends and ids."""
@@ -88,16 +77,14 @@ def lines_seen_from(room: Room, position: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def random_camera(room: Room, rng: Rng, size: Size, field_of_view: float) -> PinholeCamera:
     """A camera in a hand, on a head or on a ground robot, mostly facing a corner."""
-    while True:
-        x, y = rng.arrays.uniform(room.plan.min(0), room.plan.max(0))
-        target = rng.one_of(list(room.plan)) - (x, y)
-        if room.clearance(x, y) > 0.6 and np.hypot(*target) > 1.8:
-            break
+    spot = room.free_spot(rng)
+    corners = room.plan - spot
+    target = rng.one_of(list(corners), np.hypot(*corners.T).clip(0, 3) ** 4)
     yaw = math.atan2(target[1], target[0]) + rng.around(0, 0.25 if rng.happens(0.8) else 2)
     on_robot = rng.happens(0.15)
     height = rng.between(0.25, 1.0) if on_robot else rng.between(1.1, 1.85)
     pitch = rng.around(0.08, 0.1) if on_robot else rng.between(-0.4, 0.5)
-    return PinholeCamera(np.array([x, y, height]), orientation(yaw, pitch), size, field_of_view)
+    return PinholeCamera(np.array([*spot, height]), orientation(yaw, pitch), size, field_of_view)
 
 
 @njit(cache=True, error_model="numpy")
