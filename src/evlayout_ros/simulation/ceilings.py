@@ -21,7 +21,7 @@ def ceiling(scene: Scene, paint: Material, is_workplace: bool) -> None:
         _tray(scene, paint, top)
     elif kind == "tiled":
         _tiles(scene, along, out, paint)
-    elif rng.happens(0.6 if kind == "boards" else 0.09):
+    elif rng.happens(0.6 if kind == "boards" else 0.1):
         _beams(scene, along, out, paint if rng.happens(0.5) else scene.wood())
     if kind != "tray" and rng.happens(0.1 if is_workplace else 0.45):
         _cornice(scene, paint if rng.happens(0.7) else scene.joinery)
@@ -45,7 +45,7 @@ def ceiling(scene: Scene, paint: Material, is_workplace: bool) -> None:
 def _cornice(scene: Scene, paint: Material) -> None:
     rng = scene.rng
     drop, steps, is_coved = rng.log_between(0.03, 0.18), rng.count(1, 3), rng.happens(0.5)
-    reach, paint = drop * rng.between(0.3, 1.2), paint.shifted(rng.around(0.05, 0.1)).built_in()
+    reach, paint = drop * rng.between(0.3, 1.2), paint.shifted(rng.around(0.05, 0.1))._replace(edge=rng.around(0, 0.5))
     for wall in scene.walls:
         if is_coved:
             scene.add(shapes.COVING, wall, (0, wall.length), (scene.height - drop, scene.height), (0, reach), paint)
@@ -124,9 +124,9 @@ def _pendant(scene: Scene, place: Place, top: float) -> None:
     else:
         scene.upright(scene.variant(shapes.lampshade), place, size, about(low, 0.25), rng.one_of([bulb, metal]))
     if scene.lamps_are_on:
-        shadow = rng.log_between(0.02, 0.08)
+        shadow = rng.log_between(0.04, 0.1)
         where, power = place.point(0, 0, low - 0.2), rng.log_between(0.8, 5)
-        scene.lamps.append(Lamp(where, power, 0.7, cone=0, blur=1, spill=rng.between(0.05, 0.7), shadow_blur=shadow))
+        scene.lamps.append(Lamp(where, power, 0.7, cone=0, blur=1, spill=rng.between(0.05, 0.5), shadow_blur=shadow))
 
 
 def _downlights(scene: Scene, along: Span, out: Span, top: float, are_tubes: bool) -> None:

@@ -10,7 +10,7 @@ def framed(scene: Scene, wall: Place, along: Span, up: Span, mirror_share: float
     if not (scene.is_against_a_wall(wall) and scene.claim(wall, along, up, (0, 0.06), is_solid=False)):
         return
     smallest, is_mirror = min(along[1] - along[0], up[1] - up[0]), rng.happens(mirror_share)
-    face = scene.dark()._replace(gloss=MIRROR) if is_mirror else scene.picture(rng.between(0.5, 1.8))
+    face = scene.dark()._replace(gloss=MIRROR) if is_mirror else scene.picture(rng.between(0.7, 2))
     if rng.happens(0.06):
         scene.add(shapes.CYLINDER, wall, along, about(sum(up) / 2, 0.04), about(out, smallest), face, tilt=1.571)
         return
@@ -112,6 +112,17 @@ def _conduit(scene: Scene, wall: Place) -> None:
         if rng.happens(0.35):
             level = scene.height - rng.between(0.08, 0.3)
             scene.box(wall, rng.one_of([(0, start), (start, wall.length)]), about(level, thick), (0, thick), material)
+
+
+def wall_panel(scene: Scene, wall: Place, free: Span, paint: Material) -> None:
+    """A pilaster, a notice board, or a stretch of wall that is clad in something else."""
+    rng = scene.rng
+    width = rng.between(0.15, 0.9) * (free[1] - free[0])
+    along = about(rng.between(*inset(free, width / 2)), width)
+    up = rng.one_of([(0, scene.height), (0, rng.between(1.2, 2.2)), (0.9, 2.1)])
+    material = rng.one_of([paint, scene.wood(), scene.cloth(), scene.material("wall", 0.8)])
+    for span in divided(along, rng.log_between(0.3, 5)):
+        scene.box(wall, inset(span, 0.006), up, (0, 0.03), material)
 
 
 def panelling(scene: Scene, wall: Place, along: Span, paint: Material, pitch: float, rail: float | None) -> None:

@@ -46,11 +46,11 @@ def furnish(scene: Scene, kind: Kind, fullness: float) -> None:
     perimeter, area = sum(wall.length for wall in scene.walls), math.prod(scene.plan.max(0) - scene.plan.min(0))
     for piece in kind.essentials:
         _ = _put(scene, piece, True) or _put(scene, piece, True)
-    for _ in range(round(min(area * 0.16, 9) * fullness) if kind.in_the_open else 0):
+    for _ in range(round(min(area * 0.22, 10) * fullness) if kind.in_the_open else 0):
         _put(scene, rng.one_of(kind.in_the_open), False)
-    for _ in range(round(perimeter * fullness * (0.45 if kind.essentials else 0.15))):
+    for _ in range(round(perimeter * fullness * (0.6 if kind.essentials else 0.15))):
         _put(scene, rng.one_of(kind.by_walls), True)
-    for _ in range(round(perimeter * fullness * 0.7)):
+    for _ in range(round(perimeter * fullness * 0.9)):
         fittings.hang_something(scene)
     for _ in range(rng.count(1, 3) if rng.happens(0.2 * fullness) else 0):
         _put(scene, f.PERSON, False)
@@ -61,7 +61,7 @@ def rug(scene: Scene) -> None:
     low, size = scene.plan.min(0), scene.plan.max(0) - scene.plan.min(0)
     place = Place(*(low + size * rng.arrays.uniform(0.35, 0.65, 2)).tolist(), rng.around(0, 0.04))
     along, out = (about(0, min(side * rng.between(0.25, 0.65), 4)) for side in size.tolist())
-    pattern = scene.material("pattern", rng.log_between(0.2, 1.5)).built_in()
+    pattern = scene.material("pattern", rng.log_between(0.4, 2)).built_in()
     for layer in range(rng.count(1, 3)):
         margin = 0.1 * layer
         scene.slab(place, inset(along, margin), inset(out, margin), 0.004 + 0.002 * layer, pattern)

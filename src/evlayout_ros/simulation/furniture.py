@@ -138,13 +138,20 @@ def _bed(scene: Scene, place: Place, width: float, depth: float, height: float) 
         for span in divided(board, rng.log_between(0.4, 3)):
             scene.add(shapes.PADDING, place, span, (0.2, head), (0, 0.1), padding)
     scene.box(place, inset(along, 0.05), (rng.one_of([0, 0.12]), height - 0.2), (0.05, depth - 0.05), wood)
-    scene.add(shapes.PADDING, place, inset(along, 0.03), (height - 0.26, height - 0.03), (0.05, depth), scene.white())
-    quilt, hem = scene.white() if rng.happens(0.35) else scene.fabric(), rng.between(0.02, 0.3)
+    scene.add(
+        shapes.PADDING, place, inset(along, 0.06), (height - 0.3, height - 0.07), (0.05, depth - 0.05), scene.white()
+    )
+    quilt, hem = (
+        scene.fabric()._replace(brightness=-0.3) if rng.happens(0.35) else scene.fabric(),
+        rng.between(0.02, 0.3),
+    )
     out = (rng.one_of([0, 0.5]), depth + 0.07)
-    scene.add(scene.variant(shapes.cover), place, inset(along, -0.07), (hem, height + 0.04), out, quilt)
+    scene.add(
+        scene.variant(shapes.cover), place, inset(along, -0.07), (min(hem, height - 0.3), height + 0.03), out, quilt
+    )
     if rng.happens(0.4):
         out = (depth - rng.between(0.6, 0.9), depth - 0.15)
-        scene.add(scene.variant(shapes.cover), place, inset(along, -0.1), (0.25, height + 0.07), out, scene.cloth())
+        scene.add(scene.variant(shapes.cover), place, inset(along, -0.1), (0.25, height + 0.09), out, scene.cloth())
     if rng.happens(0.2):
         scene.box(place, along, (0.1, height + rng.between(0, 0.3)), (depth + 0.05, depth + 0.1), wood)
     for span in divided(along, 0.8):

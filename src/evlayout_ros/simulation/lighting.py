@@ -6,20 +6,22 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from evlayout_ros.simulation.raster import Rays, kernel, scan
+from evlayout_ros.simulation.raster import Rays, inlined, kernel, scan
 from evlayout_ros.simulation.scene import Geometry, Lamp, Material, Point
 from evstream.events import Size
 
 _MAP_WIDTH = 256
 _MOST_SHADOWS, _MOST_LAMPS = 4, 24
 _GLOOM_METRES, _GLOOM_TAPS = 0.8, 8
-_GLOWS = Material._fields.index("glows")
+_SHELTER_START, _SHELTER_CELL, _SHELTER_HEIGHT = -5.0, 0.04, 0.4  # In metres.
+_GLOWS, _FURNITURE = map(Material._fields.index, ("glows", "is_furniture"))
 _POWER, _RADIUS, _AIM, _CONE, _BLUR, _SPILL, _TWO_WAY, _LENGTH, _BOUNCE = 3, 4, 5, 8, 9, 10, 11, 12, 15
 
 
 class Light(NamedTuple):
     lamps: np.ndarray  # A `Lamp` a row, with the share that bounces in the last place.
     shadows: np.ndarray  # For the first lamps: the mean distance, and its square, to what each sees all round.
+    shelter: np.ndarray  # A map of the share of light that furniture keeps from the floor, from `_SHELTER_START` on.
     ambient: np.ndarray  # The level, then how much it varies with a surface's direction.
     corner_gloom: float  # How much walls darken what is near them,
     contact_gloom: float  # and how much furniture does.
@@ -40,6 +42,18 @@ def lamps_and_shadows(lamps: list[Lamp], bounce: float, geometry: Geometry) -> t
     return np.array(rows, np.float32).reshape(-1, _BOUNCE + 1), shadows
 
 
+def shelter(geometry: Geometry, strength: float) -> np.ndarray:
+    """Seen from far below, where the lowest furniture over each spot is the nearest."""
+    corners, below = geometry.corners, 90
+    corners = corners[(geometry.materials[geometry.parts, _FURNITURE] > 0) & (corners[:, 0, 2] < 1.2)]
+    xs, ys = (np.arange(_SHELTER_START, corners[:, 0, axis].max(initial=0) + 1, _SHELTER_CELL) for axis in (0, 1))
+    headings = np.stack([xs / below, 0 * xs, 0 * xs + 1], 1)
+    axes = np.array([(0, 0, 1), (-1, 0, 0), (0, -1, 0)], float)
+    rays = Rays(np.array([0.0, 0, -below]), axes, headings, -ys / below, _SHELTER_CELL / below, False)
+    cover = np.exp((below - 1 / scan(corners, rays).nearness) / 1.2) * np.float32(strength / 2)
+    return cv2.GaussianBlur(cover, (0, 0), 1.2) + cv2.GaussianBlur(cover, (0, 0), 4)
+
+
 def with_glare(brightness: np.ndarray, share: float) -> np.ndarray:
     """A lens spreads a share of the light, which shows around windows and lamps."""
     small = cv2.resize(brightness, None, None, 0.25, 0.25, cv2.INTER_AREA) * np.float32(share / 2)
@@ -47,7 +61,7 @@ def with_glare(brightness: np.ndarray, share: float) -> np.ndarray:
     return brightness + cv2.resize(halo, brightness.shape[::-1])
 
 
-@kernel
+@inlined
 def _angle(y: float, x: float) -> float:
     """atan2, to a ten-thousandth."""
     ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-12)
@@ -57,13 +71,13 @@ def _angle(y: float, x: float) -> float:
     return math.copysign(math.pi - angle if x < 0 else angle, y)
 
 
-@kernel
+@inlined
 def panorama_shares(x: float, y: float, z: float) -> tuple[float, float]:
     """Where a direction lies in a panorama, in widths from its left edge and below its horizon."""
     return 0.5 - _angle(y, x) / math.tau, -_angle(z, math.sqrt(x * x + y * y)) / math.tau
 
 
-@kernel
+@inlined
 def _unshadowed(shadows: np.ndarray, lamp: int, x: float, y: float, z: float) -> float:
     """A variance shadow map."""
     across, down = panorama_shares(x, y, z)
@@ -78,7 +92,7 @@ def _unshadowed(shadows: np.ndarray, lamp: int, x: float, y: float, z: float) ->
     return variance / (variance + behind * behind)
 
 
-@kernel
+@inlined
 def falling_on(light: Light, point: Point, normal: Point) -> float:
     lamps, ambient, (nx, ny, nz) = light.lamps, light.ambient, normal
     total = ambient[0] * max(1 + nx * ambient[1] + ny * ambient[2] + nz * ambient[3], 0.2)
@@ -101,7 +115,18 @@ def falling_on(light: Light, point: Point, normal: Point) -> float:
             if i < len(light.shadows) and direct > 0.004 * total:
                 direct *= _unshadowed(light.shadows, i, x + 0.04 * nx, y + 0.04 * ny, z + 0.04 * nz)
             total += direct
-    return total
+    return total * (1 - _sheltered(light.shelter, point)) if point[2] < _SHELTER_HEIGHT else total
+
+
+@inlined
+def _sheltered(cover: np.ndarray, point: Point) -> float:
+    x = min(max((point[0] - _SHELTER_START) / _SHELTER_CELL, 0), cover.shape[0] - 1.01)
+    y = min(max((point[1] - _SHELTER_START) / _SHELTER_CELL, 0), cover.shape[1] - 1.01)
+    total = 0.0
+    for i in range(int(x), int(x) + 2):
+        for j in range(int(y), int(y) + 2):
+            total += (1 - abs(x - i)) * (1 - abs(y - j)) * cover[i, j]
+    return min(total * (1 - point[2] / _SHELTER_HEIGHT), 0.95)
 
 
 def _gloom_taps() -> np.ndarray:

@@ -49,7 +49,7 @@ class Model:
             points, triangles, kept = _decimated(points, triangles, int(most))
         except (zipfile.BadZipFile, KeyError, ValueError, IndexError) as error:
             raise InputError(f"cannot read {self.member} in {self.library}: {one_line(error)}") from error
-        return Mesh.of(points, triangles, 0.6 * np.sin(2.4 * groups[kept]))
+        return Mesh.of(points, triangles, 0.8 * np.sin(2.4 * groups[kept]))
 
 
 def read_models(path: Path) -> dict[str, list[Model]]:

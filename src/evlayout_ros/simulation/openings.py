@@ -58,7 +58,7 @@ def _leaf(scene: Scene, place: Place, along: Span, top: float, material: Materia
     columns = divided(inset(along, 0.08), rng.one_of([0.33, 0.8]))
     for up in [(rng.one_of([0.25, 1.1]), top - 0.15)] if is_glazed else rows:
         for span in columns:
-            inner = scene.frame(place, inset(span, 0.04), up, 0.02, out, material.shifted(-0.2))
+            inner = scene.frame(place, inset(span, 0.04), up, 0.02, out, material.shifted(rng.around(-0.3, 0.1)))
             if is_glazed:
                 scene.box(place, *inner, inset(out, 0.004), glass)
     handle = rng.one_of([left + 0.05, right - 0.17])
@@ -95,7 +95,7 @@ def window(scene: Scene, wall: Place, along: Span, paint: Material, curtained: f
         scene.label("window", *corners, corners[0])
     if scene.daylight > 0:
         aim, size = Place(0, 0, wall.heading).point(0, 0.95, -0.3), (along[1] - along[0]) * (up[1] - up[0])
-        power = math.exp(scene.daylight) * min(size, 4) * (0.2 + shown) * 0.22
+        power = math.exp(scene.daylight) * min(size, 4) * (0.2 + shown) * 0.45
         where, shadow = wall.point(sum(along) / 2, 0.3, up[1] - 0.6), rng.log_between(0.04, 0.12)
         scene.lamps.append(Lamp(where, power, 1.2, aim, 0.3, 1.2, shadow_blur=shadow))
     return hole
@@ -103,7 +103,7 @@ def window(scene: Scene, wall: Place, along: Span, paint: Material, curtained: f
 
 def _glazing(scene: Scene, place: Place, along: Span, up: Span, bars: Material) -> None:
     rng = scene.rng
-    outside = scene.picture(rng.log_between(0.1, 1.5))._replace(glows=True, gloss=0.1 * (scene.daylight < 0))
+    outside = scene.picture(rng.log_between(0.4, 2))._replace(glows=True, gloss=0.1 * (scene.daylight < 0))
     outside = outside._replace(brightness=scene.daylight + rng.around(0, 0.3)).built_in()
     scene.panel(place, inset(along, -0.02), inset(up, -0.02), 0, outside)
     width, thin = rng.between(0.025, 0.07), rng.between(0.012, 0.035)
@@ -137,7 +137,8 @@ def _blind(scene: Scene, place: Place, along: Span, up: Span) -> None:
 
 def _curtains(scene: Scene, wall: Place, along: Span, up: Span) -> float:
     """Returns the share of the window that they leave open."""
-    rng, cloth = scene.rng, scene.cloth()
+    rng = scene.rng
+    cloth = scene.cloth()._replace(sheen=rng.between(0.4, 1.6) * rng.sign())
     overhang = rng.log_between(0.1, 0.8)
     left, right = max(along[0] - overhang, 0.02), min(along[1] + overhang, wall.length - 0.02)
     head = min(rng.one_of([9, up[1] + rng.between(0.08, 0.3)]), scene.height - 0.01)

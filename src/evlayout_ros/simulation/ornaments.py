@@ -21,7 +21,7 @@ def shaded_lamp(scene: Scene, place: Place, level: float, tall: float) -> None:
     scene.upright(scene.variant(shapes.lampshade), place, width, (top - shade, top), scene.bulb())
     if scene.lamps_are_on:
         beam = rng.between(0.4, 0.75), rng.log_between(0.04, 0.4), rng.between(0.15, 0.6), True
-        scene.lamps.append(Lamp(place.point(0, 0, top - shade / 2), rng.log_between(0.15, 1), 0.3, (0, 0, 1), *beam))
+        scene.lamps.append(Lamp(place.point(0, 0, top - shade / 2), rng.log_between(0.15, 1.2), 0.3, (0, 0, 1), *beam))
 
 
 def plant(scene: Scene, place: Place, level: float, tall: float) -> None:

@@ -30,7 +30,7 @@ class Panorama:
 
     @classmethod
     def of(cls, room: Room, position: np.ndarray) -> "Panorama":
-        picture = cv2.GaussianBlur(render_panorama(room, position, SIZE), (3, 3), 0.5)
+        picture = cv2.GaussianBlur(render_panorama(room, position, SIZE), (3, 3), 0.45)
         lines, kinds, cut_ends, _ = lines_seen_from(room, position)
         plan = room.plan - position[:2]
         return cls(picture.astype(np.float16), plan, float(position[2]), room.height, lines, kinds, cut_ends)

@@ -12,6 +12,7 @@ from evstream.events import Size
 
 # Kernels allocate nothing. Without numba's reference counting, they can hand arrays to each other at no cost.
 kernel = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)
+inlined = njit(fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
 
 _BINS = 8192
 
@@ -71,13 +72,13 @@ def _slope_bins() -> np.ndarray:
     return squashed / (1 + 1e-9 - np.abs(squashed))
 
 
-@kernel
+@inlined
 def _bearing(ahead: float, left: float) -> float:
     """Grows with the true bearing, from -2 to 2, and costs far less."""
     return np.copysign(1 - ahead / (np.abs(ahead) + np.abs(left) + 1e-12), left)
 
 
-@kernel
+@inlined
 def _first_from(value: float, share: float, values: np.ndarray, starts: np.ndarray) -> int:
     """A sorted search that starts from a table. `share` runs from -1 to 1 over the table."""
     index = starts[min(max(int((share + 1) * (_BINS / 2)), 0), _BINS)]
@@ -86,7 +87,7 @@ def _first_from(value: float, share: float, values: np.ndarray, starts: np.ndarr
     return index
 
 
-@kernel
+@inlined
 def _relative(corners: np.ndarray, triangle: int, corner: int, origin: np.ndarray) -> tuple[float, float, float]:
     return (
         corners[triangle, corner, 0] - origin[0],
@@ -95,12 +96,12 @@ def _relative(corners: np.ndarray, triangle: int, corner: int, origin: np.ndarra
     )
 
 
-@kernel
+@inlined
 def dot(vector: tuple[float, float, float], rows: np.ndarray, row: int) -> float:
     return vector[0] * rows[row, 0] + vector[1] * rows[row, 1] + vector[2] * rows[row, 2]
 
 
-@kernel
+@inlined
 def _cross(a: tuple[float, ...], b: tuple[float, ...], scale: float) -> tuple[float, float, float]:
     return (a[1] * b[2] - a[2] * b[1]) * scale, (a[2] * b[0] - a[0] * b[2]) * scale, (a[0] * b[1] - a[1] * b[0]) * scale
 

@@ -8,16 +8,18 @@ import numpy as np
 
 from evlayout_ros.simulation.camera import PinholeCamera
 from evlayout_ros.simulation.lighting import Light, falling_on, find_gloom, panorama_shares, with_glare
-from evlayout_ros.simulation.raster import Rays, Scan, kernel, scan
+from evlayout_ros.simulation.raster import Rays, Scan, inlined, kernel, scan
 from evlayout_ros.simulation.room import Room
 from evlayout_ros.simulation.scene import MIRROR, Geometry, Material, Point
-from evlayout_ros.simulation.textures import BLUR_LEVELS, SIDE, STEPS_PER_UNIT
+from evlayout_ros.simulation.textures import BLUR_LEVELS, GRAIN, SIDE, STEPS_PER_UNIT
 from evstream.events import Size
 
-_BRIGHTNESS, _TEXTURE, _CONTRAST, _GLOWS, _GLOSS, _FURNITURE = map(
-    Material._fields.index, ("brightness", "texture", "contrast", "glows", "gloss", "is_furniture")
+_BRIGHTNESS, _TEXTURE, _CONTRAST, _GLOWS, _GLOSS, _FURNITURE, _GRAIN, _EDGE, _SHEEN = map(
+    Material._fields.index,
+    ("brightness", "texture", "contrast", "glows", "gloss", "is_furniture", "grain", "edge", "sheen"),
 )
-_LATTICE_PIXELS = 3
+_LATTICE_PIXELS = 4
+_EDGE_METRES, _GRAIN_METRES = 0.012, 1.1
 _SURROUNDINGS = Size(256, 112)  # What a pinhole camera sees in mirrors.
 
 
@@ -75,7 +77,7 @@ def _finished(room: Room, layers: _Layers, matt: np.ndarray, surroundings: np.nd
     return np.log(cv2.transpose(with_glare(matt + layers.gloss * seen, room.light.glare)))
 
 
-@kernel
+@inlined
 def _ray(rays: Rays, column: int, row: int) -> Point:
     headings, axes, slope = rays.headings, rays.axes, rays.slopes[row]
     return (
@@ -85,10 +87,14 @@ def _ray(rays: Rays, column: int, row: int) -> Point:
     )
 
 
-@kernel
+@inlined
 def _hit(geometry: Geometry, rays: Rays, found: Scan, column: int, row: int) -> tuple[Point, Point, float, float]:
     """The point, its normal towards the camera, its distance, and the cosine at which it is seen."""
-    triangle, (x, y, z), depth = found.seen[column, row], _ray(rays, column, row), 1 / found.nearness[column, row]
+    triangle, (x, y, z), depth = (
+        np.uint64(found.seen[column, row]),
+        _ray(rays, column, row),
+        1 / found.nearness[column, row],
+    )
     weights, normals, nx, ny, nz = found.weights, geometry.normals, 0.0, 0.0, 1e-9
     for corner in range(3):
         share = weights[triangle, corner, 0] * x + weights[triangle, corner, 1] * y + weights[triangle, corner, 2] * z
@@ -116,7 +122,7 @@ def _light_lattice(
             lit[i, j, 0] = falling_on(light, point, normal)
 
 
-@kernel
+@inlined
 def _similarity(surfaces: np.ndarray, i: int, j: int, point: Point, normal: Point) -> float:
     """1 where a lattice point lies in the same plane, down to 0."""
     cosine, above = 0.0, 0.0
@@ -142,48 +148,66 @@ def _spread_gloom(surfaces: np.ndarray, gloom: np.ndarray, lit: np.ndarray) -> N
             lit[column, row, 1] = math.exp(-total / weights)
 
 
-@kernel
+@inlined
 def _light_at(
     light: Light, surfaces: np.ndarray, lit: np.ndarray, across: float, down: float, point: Point, normal: Point
 ) -> float:
     column, row = int(across), int(down)
     total, weights, openness = 0.0, 0.0, 0.0
-    for i in range(column, column + 2):
-        for j in range(row, row + 2):
-            share = (1.001 - abs(across - i)) * (1.001 - abs(down - j))
+    for right in range(2):
+        for below in range(2):
+            i, j = np.uint64(column + right), np.uint64(row + below)
+            share = (1.001 - abs(across - column - right)) * (1.001 - abs(down - row - below))
             weight = share * _similarity(surfaces, i, j, point, normal)
             total, weights = total + weight * lit[i, j, 0] * lit[i, j, 1], weights + weight
             openness += share * lit[i, j, 1]
     return total / weights if weights > 0.02 else falling_on(light, point, normal) * openness
 
 
-@kernel
-def _grain(
+@inlined
+def _texel(textures: np.ndarray, image: int, u: float, v: float, footprint: float) -> float:
+    level, u, v = 0, u + 1024 * SIDE, v + 1024 * SIDE
+    while footprint > 1.5 and level < BLUR_LEVELS - 1:
+        footprint, level, u, v = footprint / 2, level + 1, u / 2, v / 2
+    column, row, mask = int(u - 0.5), int(v - 0.5), (SIDE >> level) - 1
+    right, down = u - 0.5 - column, v - 0.5 - row
+    x0, x1 = np.uint64(column & mask), np.uint64((column + 1) & mask)
+    y0, y1, at = np.uint64(row & mask), np.uint64((row + 1) & mask), (np.uint64(image), np.uint64(level))
+    upper = textures[at[0], at[1], y0, x0] * (1 - right) + textures[at[0], at[1], y0, x1] * right
+    lower = textures[at[0], at[1], y1, x0] * (1 - right) + textures[at[0], at[1], y1, x1] * right
+    return (upper * (1 - down) + lower * down) / STEPS_PER_UNIT
+
+
+@inlined
+def _markings(
     geometry: Geometry, textures: np.ndarray, part: int, point: Point, normal: Point, pixel_metres: float
 ) -> float:
-    """The texture, laid on from the side of its box that the surface faces."""
-    charts, (x, y, z), (nx, ny, nz) = geometry.charts, point, normal
+    """The textures and worn edges, laid on from the side of its box that the surface faces."""
+    charts, materials, (x, y, z), (nx, ny, nz) = geometry.charts, geometry.materials, point, normal
     cos, sin = charts[part, 0], charts[part, 1]
     if abs(nz) > 0.7:
-        u, v, first, second = cos * x + sin * y, cos * y - sin * x, 0, 1
+        u, v, first, second = cos * x + sin * y, cos * y - sin * x, 2, 3
     elif abs(cos * nx + sin * ny) > 0.85:
-        u, v, first, second = cos * y - sin * x, z, 1, 2
+        u, v, first, second = cos * y - sin * x, z, 3, 4
     else:
-        u, v, first, second = cos * x + sin * y, z, 0, 2
-    u = (u - charts[part, 2 + first]) * charts[part, 5 + first] + 1024 * SIDE
-    v = (v - charts[part, 2 + second]) * charts[part, 5 + second] + 1024 * SIDE
-    footprint, level = pixel_metres * charts[part, 5 + first], 0
-    while footprint > 1.4 and level < BLUR_LEVELS - 1:
-        footprint, level, u, v = footprint / 2, level + 1, u / 2, v / 2
-    u, v, mask = u - 0.5, v - 0.5, (SIDE >> level) - 1
-    image, column, row, total = int(geometry.materials[part, _TEXTURE]), int(u), int(v), 0.0
-    for i in range(column, column + 2):
-        for j in range(row, row + 2):
-            total += (1 - abs(u - i)) * (1 - abs(v - j)) * textures[image, level, j & mask, i & mask]
-    return total / STEPS_PER_UNIT
+        u, v, first, second = cos * x + sin * y, z, 2, 4
+    total = 0.0
+    if materials[part, _EDGE]:
+        to_side = charts[part, first + 9] - abs(u - charts[part, first + 6])
+        to_edge = min(abs(to_side), abs(charts[part, second + 9] - abs(v - charts[part, second + 6])))
+        width = _EDGE_METRES + pixel_metres
+        total = materials[part, _EDGE] * max(1 - to_edge / width, 0.0) * _EDGE_METRES / width
+    if materials[part, _GRAIN]:
+        scale = SIDE / _GRAIN_METRES
+        total += materials[part, _GRAIN] * _texel(textures, GRAIN, u * scale, v * scale, pixel_metres * scale)
+    if materials[part, _CONTRAST]:
+        scale, image = charts[part, first + 3], int(materials[part, _TEXTURE])
+        u, v = (u - charts[part, first]) * scale, (v - charts[part, second]) * charts[part, second + 3]
+        total += materials[part, _CONTRAST] * _texel(textures, image, u, v, pixel_metres * scale)
+    return total
 
 
-@kernel
+@inlined
 def _mirrored(bounds: np.ndarray, origin: np.ndarray, point: Point, normal: Point) -> tuple[float, float]:
     """Follows the reflected ray to the box round the room."""
     x, y, z = point[0] - origin[0], point[1] - origin[1], point[2] - origin[2]
@@ -212,26 +236,26 @@ def _shade(
     for x in range(width):
         for y in range(height):
             left, top, last = x * side, y * side, side - 1
-            first = seen[left, top]
-            is_even = seen[left + last, top] == first and seen[left, top + last] == first
-            is_even = is_even and seen[left + last, top + last] == first
-            count, share = (1, 1.0) if is_even else (side, 1 / side**2)
-            for column in range(left, left + count):
-                for row in range(top, top + count):
-                    triangle = seen[column, row]
-                    part = geometry.parts[triangle]
-                    point, normal, distance, cosine = _hit(geometry, rays, found, column, row)
-                    surface, falling = materials[part, _BRIGHTNESS] + geometry.shades[triangle], 1.0
-                    if materials[part, _CONTRAST]:
-                        pixel_metres = distance * rays.radians * side / math.sqrt(cosine + 0.02)
-                        grain = _grain(geometry, textures, part, point, normal, pixel_metres)
-                        surface += materials[part, _CONTRAST] * grain
-                    if not materials[part, _GLOWS]:
-                        falling = _light_at(light, surfaces, lit, column * to_lattice, row * to_lattice, point, normal)
-                    layers.light[x, y] += share * falling
-                    layers.surface[x, y] += share * surface
-                    gloss = materials[part, _GLOSS]
-                    if gloss > 0:
-                        layers.gloss[x, y] += share * min(gloss * (1 + 5 * (1 - cosine) ** 3), max(gloss, 0.35))
-                        across, down = _mirrored(bounds, rays.origin, point, normal)
-                        layers.mirrored[x, y, 0], layers.mirrored[x, y, 1] = down, across
+            four = seen[left, top], seen[left + last, top], seen[left, top + last], seen[left + last, top + last]
+            for ray in range(4):
+                # A triangle is shaded once, however many of the pixel's rays meet it.
+                triangle, column, row = four[ray], left + last * (ray & 1), top + last * (ray >> 1)
+                met = (four[0] == triangle) + 2 * (four[1] == triangle) + 4 * (four[2] == triangle)
+                if met & ((1 << ray) - 1):
+                    continue
+                share = ((met & 1) + (met >> 1 & 1) + (met >> 2) + (four[3] == triangle)) / 4
+                part = np.uint64(geometry.parts[triangle])
+                point, normal, distance, cosine = _hit(geometry, rays, found, column, row)
+                surface, falling = materials[part, _BRIGHTNESS] + geometry.shades[triangle], 1.0
+                pixel_metres = distance * rays.radians * side / math.sqrt(cosine + 0.05)
+                surface += _markings(geometry, textures, part, point, normal, pixel_metres)
+                surface += materials[part, _SHEEN] * ((1 - cosine) ** 2 + 0.5 * normal[2])
+                if not materials[part, _GLOWS]:
+                    falling = _light_at(light, surfaces, lit, column * to_lattice, row * to_lattice, point, normal)
+                layers.light[x, y] += share * falling
+                layers.surface[x, y] += share * surface
+                gloss = materials[part, _GLOSS]
+                if gloss > 0:
+                    layers.gloss[x, y] += share * min(gloss * (1 + 5 * (1 - cosine) ** 3), max(gloss, 0.35))
+                    across, down = _mirrored(bounds, rays.origin, point, normal)
+                    layers.mirrored[x, y, 0], layers.mirrored[x, y, 1] = down, across

@@ -8,7 +8,7 @@ import numpy as np
 from evlayout_ros.simulation import shell
 from evlayout_ros.simulation.ceilings import ceiling
 from evlayout_ros.simulation.furnishing import KINDS, furnish, rug
-from evlayout_ros.simulation.lighting import Light, lamps_and_shadows
+from evlayout_ros.simulation.lighting import Light, lamps_and_shadows, shelter
 from evlayout_ros.simulation.plans import random_plan
 from evlayout_ros.simulation.scene import Geometry, Lamp, Place, Scene
 from evlayout_ros.simulation.textures import Textures
@@ -66,7 +66,7 @@ def random_room(rng: Rng, textures: Textures, furnished: bool = True, kind: str 
     if furnished:
         if not style.is_workplace and rng.happens(0.4):
             rug(scene)
-        furnish(scene, style, rng.between(0.4, 1.3))
+        furnish(scene, style, rng.between(0.5, 1.4))
     for neighbour in neighbours:
         scene.enter(neighbour, dimming=rng.around(0.3, 0.7))
         shell.next_door(scene, finish if rng.happens(0.6) else shell.paint(scene))
@@ -78,11 +78,12 @@ def random_room(rng: Rng, textures: Textures, furnished: bool = True, kind: str 
 def room_of(scene: Scene, plan: np.ndarray, textures: Textures) -> Room:
     rng, geometry = scene.rng, scene.geometry()
     light = Light(
-        *lamps_and_shadows(scene.lamps, rng.log_between(0.15, 0.7), geometry),
-        np.array([rng.log_between(0.08, 0.7), rng.around(0, 0.08), rng.around(0, 0.08), rng.around(0, 0.12)]),
+        *lamps_and_shadows(scene.lamps, rng.log_between(0.07, 0.4), geometry),
+        shelter(geometry, rng.between(0.6, 1)),
+        np.array([rng.log_between(0.05, 0.45), rng.around(0, 0.2), rng.around(0, 0.2), rng.around(-0.2, 0.15)]),
         rng.between(0, 1.0),
-        rng.between(1.2, 3),
-        rng.log_between(0.01, 0.12),
+        rng.between(1.8, 4.5),
+        rng.log_between(0.004, 0.05),
     )
     return Room(plan, scene.height, geometry, light, *scene.labels(), textures, np.reshape(scene.obstacles, (-1, 2, 3)))
 

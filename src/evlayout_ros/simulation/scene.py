@@ -29,6 +29,9 @@ class Material(NamedTuple):
     glows: bool = False  # Then it takes no light and casts no shadow.
     gloss: float = 0.0  # The share of light that it mirrors.
     is_furniture: bool = True
+    grain: float = 0.0  # The contrast of a fine speckle, beside the texture.
+    edge: float = 0.0  # How much brighter its edges are, as bevels catch the light.
+    sheen: float = 0.0  # How much brighter it is where it turns away or upwards.
 
     def shifted(self, change: float) -> "Material":
         return self._replace(brightness=self.brightness + change)
@@ -75,7 +78,9 @@ class Geometry(NamedTuple):
     shades: np.ndarray
     parts: np.ndarray  # Each triangle's row in what follows.
     materials: np.ndarray  # A `Material` a row.
-    charts: np.ndarray  # The cosine and sine of the heading, then the texture's origin and scale on the three axes.
+    charts: (
+        np.ndarray
+    )  # The cosine and sine of the heading, then the texture's origin and scale, and the box's middle and half size.
 
 
 def about(middle: float, size: float) -> Span:
@@ -111,10 +116,10 @@ class Scene:
         self.enter(plan)
         # The things in one room tend to match.
         self._woods, self._cloths = [self.plain() for _ in range(2)], [self.fabric() for _ in range(3)]
-        self.joinery = (self.white() if rng.happens(0.55) else self.wood()).built_in()
-        self.daylight = rng.between(0.2, 2.2) if rng.happens(0.85) else -3  # The log brightness outside.
+        self.joinery = (self.white() if rng.happens(0.5) else self.wood()).built_in()
+        self.daylight = rng.between(-0.2, 1.8) if rng.happens(0.85) else -3  # The log brightness outside.
         self.lamps_are_on = self.daylight < 0 or rng.happens(0.65)
-        self.untidiness = rng.log_between(1, 6)  # Things a metre, on tables and shelves.
+        self.untidiness = rng.log_between(1.5, 8)  # Things a metre, on tables and shelves.
 
     def enter(self, plan: np.ndarray, dimming: float = 0.0) -> None:
         """What follows goes into the room with that plan."""
@@ -122,23 +127,30 @@ class Scene:
 
     def material(self, use: str, contrast: float, repeat: Span = (0.6, 2.0)) -> Material:
         rng = self.rng
-        return Material(rng.between(-2.6, -0.1), self._textures.pick(use, rng), contrast, rng.between(*repeat))
+        return Material(rng.between(-3, -0.1), self._textures.pick(use, rng), contrast, rng.between(*repeat))
 
     def plain(self) -> Material:
-        gloss = self.rng.log_between(0.005, 0.05) * self.rng.happens(0.5)
-        return self.material("furniture", self.rng.log_between(0.1, 1.2))._replace(gloss=gloss)
+        rng = self.rng
+        material = self.material("furniture", rng.log_between(0.15, 1.3))
+        return material._replace(
+            gloss=rng.log_between(0.005, 0.05) * rng.happens(0.6),
+            edge=rng.around(0.5, 0.6) - 0.4 * material.brightness,
+            sheen=rng.between(0, 0.8),
+        )
 
     def white(self) -> Material:
-        return Material(self.rng.between(-0.5, 0))
+        return Material(self.rng.between(-0.5, 0), edge=self.rng.around(-0.3, 0.4))
 
     def dark(self) -> Material:
-        return Material(self.rng.between(-4, -2.2), gloss=0.02)
+        return Material(self.rng.between(-4, -2.2), gloss=0.02, edge=self.rng.between(0, 3))
 
     def fabric(self) -> Material:
         rng = self.rng
         if rng.happens(0.35):
-            return self.material("pattern", rng.log_between(0.2, 1.3), (0.3, 1.2))
-        return self.material("cloth", rng.log_between(0.05, 0.7))
+            material = self.material("pattern", rng.log_between(0.35, 1.8), (0.3, 1.2))
+        else:
+            material = self.material("cloth", rng.log_between(0.2, 1.2))
+        return material._replace(grain=rng.log_between(0.1, 1) * rng.happens(0.6), sheen=rng.around(0.4, 0.6))
 
     def wood(self) -> Material:
         return self.rng.one_of(self._woods) if self.rng.happens(0.8) else self.plain()
@@ -171,9 +183,9 @@ class Scene:
         roll: float = 0.0,
     ) -> None:
         """Stretches a mesh over a box, which is then turned round its middle: `tilt` about along, `roll` about out."""
-        if self._dimming:
-            material = material.shifted(-self._dimming)
-        self._parts[mesh].append((*place[:3], tilt, roll, *along, *out, *up, *material))
+        self._parts[mesh].append(
+            (*place[:3], tilt, roll, *along, *out, *up, material[0] - self._dimming, *material[1:])
+        )
 
     def box(self, place: Place, along: Span, up: Span, out: Span, material: Material) -> None:
         self.add(BOX, place, along, up, out, material)
@@ -280,8 +292,11 @@ class Scene:
                 )
             )
         repeats = materials[:, Material._fields.index("repeat_metres"), None]
-        starts = (origins[:, None] @ facing)[:, 0] + spans.min(2) * (repeats == 0)
-        charts = np.hstack([facing[:, :2, 0], starts, SIDE / np.where(repeats, repeats, sizes)])
+        own_origins, scales = (origins[:, None] @ facing)[:, 0], SIDE / np.where(repeats, repeats, sizes)
+        starts = own_origins + spans.min(2) * (repeats == 0)
+        charts = np.hstack([facing[:, :2, 0], starts, scales, own_origins + spans.mean(2), sizes / 2])
+        # No two boards or cushions take the light alike.
+        materials[:, 0] += self.rng.arrays.normal(0, 0.15, len(rows)) * materials[:, Material._fields.index("sheen")]
         corners, normals, shades, parts = map(np.concatenate, zip(*pieces, strict=True))
         return Geometry(corners, normals, shades, parts, materials.astype(np.float32), charts.astype(np.float32))
 

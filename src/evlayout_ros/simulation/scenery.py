@@ -33,6 +33,10 @@ _TEXTURE_FOLDERS = {
 }
 
 
+# There are far more of these than rooms have.
+_TAKEN = {("wall", "Bricks"): slice(0, None, 4), ("floor", "Tiles"): slice(0, None, 3)}
+
+
 def scenery_images(folder: Path, use: str, side: int, held_out: bool) -> list[np.ndarray]:
     """Square images whose first row is the lowest."""
     if not (folder / "textures").is_dir():
@@ -42,7 +46,9 @@ def scenery_images(folder: Path, use: str, side: int, held_out: bool) -> list[np
     return [
         _log_brightness(_read(path, cv2.IMREAD_GRAYSCALE), side)
         for name in _TEXTURE_FOLDERS.get(use, ())
-        for path in _share(sorted((folder / "textures" / name).glob("*.jpg")), held_out)
+        for path in _share(sorted((folder / "textures" / name).glob("*.jpg")), held_out)[
+            _TAKEN.get((use, name), slice(None))
+        ]
     ]
 
 
@@ -81,7 +87,9 @@ def _read(path: Path, flags: int) -> np.ndarray:
 
 
 def _log_brightness(grey: np.ndarray, side: int) -> np.ndarray:
-    return 2.2 * np.log(cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA) + 20.0)
+    """Faint textures are strengthened and harsh ones softened, since a material sets its own contrast."""
+    image = 2.2 * np.log(cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA) + np.float32(20))
+    return image * (0.27 / (image.std() + 0.01)) ** 0.6
 
 
 def _panorama_views(folder: Path, side: int, held_out: bool) -> list[np.ndarray]:
@@ -91,5 +99,5 @@ def _panorama_views(folder: Path, side: int, held_out: bool) -> list[np.ndarray]
             panorama, rng = read_panorama(path), Rng(path.name)
             for _ in range(_VIEWS_PER_PANORAMA):
                 aim = side * rng.between(0.9, 1.6), rng.between(0, math.tau), rng.around(-0.05, 0.15)
-                views.append(0.6 * panorama_view(panorama, size, *aim)[::-1])
+                views.append(0.7 * panorama_view(panorama, size, *aim)[::-1])
     return views

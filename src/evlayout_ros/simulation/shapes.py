@@ -106,9 +106,9 @@ def cover(variant: int, is_round: bool = False) -> Mesh:
     reach = 1 / np.linalg.norm([np.cos(angles), np.sin(angles)], 2 if is_round else rng.between(8, 24), axis=0)
     radii = np.array([*np.linspace(0, 0.9, 9), 0.96, 0.99, 1, 1.01, 1.02])
     drops = np.array([*np.zeros(9), 0.015, 0.06, 0.14, 0.35, 0.6])
-    folds = np.sin(angles * rng.count(12, 24) + 3 * np.sin(angles * 5 + variant)) * rng.log_between(0.01, 0.07)
+    folds = np.sin(angles * rng.count(12, 24) + 3 * np.sin(angles * 5 + variant)) * rng.log_between(0.02, 0.1)
     x, y = (wave(angles) * reach * (radii + folds * drops) for wave in (np.cos, np.sin))
-    return _surface(x, y, _waves(rng, x, y, 7) * rng.log_between(0.003, 0.025) - drops)
+    return _surface(x, y, _waves(rng, x, y, 7) * rng.log_between(0.005, 0.02) - drops)
 
 
 @cache

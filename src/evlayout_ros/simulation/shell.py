@@ -28,10 +28,15 @@ def paint(scene: Scene) -> Material:
 
 def covering(scene: Scene, use: str) -> Material:
     rng = scene.rng
-    material = scene.material(use, rng.log_between(0.12, 1.1)).built_in()
     if use == "floor":
-        return material._replace(gloss=rng.log_between(0.01, 0.12) * rng.happens(0.55))
-    return material._replace(brightness=-rng.log_between(0.2, 2.2))
+        material = scene.material(use, rng.log_between(0.25, 1.4)).built_in()
+        if rng.happens(0.4):  # A carpet.
+            return material._replace(
+                contrast=material.contrast * rng.one_of([0.1, 0.1, 1]), grain=rng.between(0.2, 1.3)
+            )
+        return material._replace(gloss=rng.log_between(0.01, 0.1), grain=rng.between(0, 0.3))
+    material = scene.material(use, rng.log_between(0.08, 1.0)).built_in()
+    return material._replace(brightness=-rng.log_between(0.2, 2), grain=rng.between(0, 0.25))
 
 
 def walls(scene: Scene, finish: Material, is_workplace: bool, is_corridor: bool) -> list[np.ndarray]:
@@ -42,7 +47,7 @@ def walls(scene: Scene, finish: Material, is_workplace: bool, is_corridor: bool)
     panels = (rng.between(0.5, 1.3), rng.one_of([None, None, 0.9])) if rng.happens(0.1) else None
     curtained = 0.1 if is_workplace else rng.one_of([0.1, 0.95, 0.95])
     for wall in scene.walls:
-        own = finish.shifted(rng.around(0, 0.025))
+        own = finish.shifted(rng.around(0, 0.05))
         if wall.length > 1.5 and rng.happens(0.08):
             own = covering(scene, rng.one_of(["wall", "paint", "boards"]))
         if wall in outer:
@@ -53,6 +58,8 @@ def walls(scene: Scene, finish: Material, is_workplace: bool, is_corridor: bool)
             scene.panel(wall, inset(along, -0.0005), inset(up, -0.0005), 0, own)
             if panels and up == (0, height):
                 fittings.panelling(scene, wall, along, own, *panels)
+            if up == (0, height) and along[1] - along[0] > 1.2 and rng.happens(0.12):
+                fittings.wall_panel(scene, wall, along, own)
         for band in bands:
             for along, up in _around(holes, (-band.depth, wall.length + band.depth), band.up):
                 scene.box(wall, along, up, (0, band.depth), band.material)
@@ -116,15 +123,15 @@ def _doors(scene: Scene, wall: Place, finish: Material, plans: list[np.ndarray],
     """Adds to `plans` a room for each that is open."""
     rng, holes = scene.rng, []
     for _ in range(rng.arrays.poisson(per_metre * (wall.length + 1.5))):
-        width = rng.between(0.85, 1.1) if rng.happens(0.85) else rng.between(1.4, 2.1)
+        width = rng.between(0.85, 1.1) if rng.happens(0.8) else rng.between(1.3, 2.4)
         slack = wall.length - width - 0.12
         start = 0.06 + slack * rng.one_of([rng.between(0, 0.1), rng.between(0.9, 1), rng.between(0, 1)], [1, 1, 2])
         along = (start, start + width)
         if slack > 0 and scene.claim(wall, inset(along, -0.04), (0, 2.2), (0, 0.45), is_solid=False):
             wider = start - rng.log_between(0.1, 2), start + width + rng.log_between(0.1, 2)
             behind = wall.moved(wider[1], -WALL_THICKNESS, math.pi)
-            plan = np.array(behind.outline((0, wider[1] - wider[0]), (0, rng.between(1.1, 4))))
-            is_open = rng.happens(0.5) and not overlap(plan, plans)
+            plan = np.array(behind.outline((0, wider[1] - wider[0]), (0, rng.between(1.1, 4.5))))
+            is_open = rng.happens(0.5 if width < 1.2 else 0.8) and not overlap(plan, plans)
             if is_open:
                 plans.append(plan)
             holes.append(openings.door(scene, wall, along, finish, is_open))

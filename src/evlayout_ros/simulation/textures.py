@@ -11,6 +11,7 @@ from evstream.simulation.rng import Rng
 
 SIDE = 128
 BLUR_LEVELS = 6
+GRAIN = 0  # The texture that is only speckle.
 STEPS_PER_UNIT = 80  # Log brightness is stored as int8.
 
 _PROCEDURAL_PER_KIND = 24
@@ -76,6 +77,14 @@ def _ornament(rng: Rng) -> np.ndarray:
     return image if rng.happens(0.4) else np.pad(image[: SIDE // 2, : SIDE // 2], (0, SIDE // 2), "symmetric")
 
 
+def _creases(rng: Rng) -> np.ndarray:
+    """Wrinkles in cloth, and perhaps quilting."""
+    image = np.abs(cv2.GaussianBlur(_clouds(rng), (0, 0), 1.5)) ** 0.6
+    if rng.happens(0.3):
+        image[::32] = image[:, ::32] = -0.4
+    return image
+
+
 def _scribble(rng: Rng) -> np.ndarray:
     """Patches with ragged edges, as in a landscape or a painting."""
     return sum((np.tanh(_clouds(rng) * rng.log_between(5, 60)) * 0.35 for _ in range(3)), _clouds(rng))
@@ -84,10 +93,10 @@ def _scribble(rng: Rng) -> np.ndarray:
 _PROCEDURAL: dict[str, tuple[Callable[[Rng], np.ndarray], ...]] = {
     "paint": (_clouds,),
     "wall": (_clouds, _tiles, _stripes, _ornament),
-    "floor": (_clouds, _tiles, _tiles, _boards),
+    "floor": (_clouds, _tiles, _tiles, _boards, _boards, _ornament),
     "ceiling": (_tiles,),
     "furniture": (_clouds,),
-    "cloth": (_clouds,),
+    "cloth": (_clouds, _creases, _creases),
     "pattern": (_checks, _ornament, _ornament),
     "folds": (_stripes,),
     "boards": (_boards,),
@@ -101,7 +110,7 @@ class Textures:
 
     def __init__(self, scenery: Path | None = None, held_out: bool = False) -> None:
         rng = Rng("textures", held_out)
-        images: list[np.ndarray] = []
+        images = [rng.arrays.normal(0, 0.3, (SIDE, SIDE))]
         self._by_use: dict[str, range] = {}
         for use, makers in _PROCEDURAL.items():
             first = len(images)
