@@ -13,7 +13,7 @@ _ORIGIN = Place(0, 0, 0)
 def ceiling(scene: Scene, paint: Material, is_workplace: bool) -> None:
     rng = scene.rng
     along, out = np.stack([scene.plan.min(0), scene.plan.max(0)], 1).tolist()
-    kind = rng.one_of(["flat", "tiled", "tray", "boards"], [5, 5, 0.7, 0.2] if is_workplace else [7, 0.3, 1.6, 0.6])
+    kind = rng.one_of(["flat", "tiled", "tray", "boards"], [5, 5, 0.7, 0.2] if is_workplace else [6.5, 0.3, 1.9, 0.7])
     surface = scene.material("boards", rng.between(0.4, 1.2)).built_in() if kind == "boards" else paint
     top = scene.height + (rng.between(0.1, 0.35) if kind == "tray" else 0)
     scene.slab(_ORIGIN, (-30, 50), (-30, 50), top, surface)
@@ -21,11 +21,17 @@ def ceiling(scene: Scene, paint: Material, is_workplace: bool) -> None:
         _tray(scene, paint, top)
     elif kind == "tiled":
         _tiles(scene, along, out, paint)
-    elif rng.happens(0.6 if kind == "boards" else 0.1):
+    elif rng.happens(0.6 if kind == "boards" else 0.12):
         _beams(scene, along, out, paint if rng.happens(0.5) else scene.wood())
-    if kind != "tray" and rng.happens(0.1 if is_workplace else 0.45):
+    if kind != "tray" and rng.happens(0.1 if is_workplace else 0.5):
         _cornice(scene, paint if rng.happens(0.7) else scene.joinery)
-    if rng.happens(0.15):  # A soffit that hides a duct or a beam.
+    if is_workplace and kind == "flat" and rng.happens(0.4):  # Ducts and cable trays.
+        for _ in range(rng.count(1, 4)):
+            wall, size, out_of = rng.one_of(scene.walls), rng.log_between(0.03, 0.35), rng.between(0.1, 1.2)
+            scene.box(
+                wall, (0, wall.length), about(top - 0.05 - size / 2, size), (out_of, out_of + size), scene.plain()
+            )
+    if rng.happens(0.22):  # A soffit that hides a duct or a beam.
         wall = rng.one_of(scene.walls)
         box = (0, wall.length), (scene.height - rng.between(0.12, 0.4), top), (0, rng.log_between(0.12, 0.7))
         scene.box(wall, *box, paint)
@@ -36,8 +42,8 @@ def ceiling(scene: Scene, paint: Material, is_workplace: bool) -> None:
             _pendant(scene, Place(*(scene.plan.min(0) + np.ptp(scene.plan, axis=0) * share).tolist(), 0), top)
     if rng.happens(0.6 if is_workplace and kind != "tiled" else 0.35):
         _downlights(scene, along, out, top, is_workplace and rng.happens(0.7))
-    for _ in range(rng.count(0, 4)):  # Detectors, vents and hatches.
-        place, size = Place(rng.between(*along), rng.between(*out), 0), rng.log_between(0.08, 0.6)
+    for _ in range(rng.count(0, 5 if is_workplace else 2)):  # Detectors, vents and hatches.
+        place, size = Place(rng.between(*along), rng.between(*out), 0), rng.log_between(0.07, 0.5)
         mesh, material = (shapes.BOX, scene.material("folds", 1.5)) if size > 0.25 else (shapes.CYLINDER, paint)
         scene.upright(mesh, place, size, (top - 0.03, top), material._replace(brightness=rng.between(-1, 0)))
 

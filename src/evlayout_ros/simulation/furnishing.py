@@ -20,7 +20,7 @@ class Kind(NamedTuple):
 
 
 _HOMELY = (f.CHEST, f.CHEST, f.CHAIR, f.ARMCHAIR, f.TABLE, f.PLANT, f.FLOOR_LAMP, f.BUNDLE, f.BOOKCASE)
-_LOUNGE = (f.SOFA, f.ARMCHAIR, f.ARMCHAIR, f.LOW_TABLE, f.DINING_TABLE, f.DINING_TABLE, f.BUNDLE)
+_LOUNGE = (f.SOFA, f.ARMCHAIR, f.ARMCHAIR, f.LOW_TABLE, f.DINING_TABLE, f.DINING_TABLE, f.BUNDLE, f.CHEST)
 _SPARE = (f.CHAIR, f.ARMCHAIR, f.LOW_TABLE, f.BUNDLE)
 _OFFICE = (f.DESK, f.DESK, f.BOOKCASE, f.WARDROBE, f.CHEST, f.PLANT, f.BUNDLE, f.CHAIR)
 KINDS = {
@@ -45,7 +45,10 @@ def furnish(scene: Scene, kind: Kind, fullness: float) -> None:
     rng = scene.rng
     perimeter, area = sum(wall.length for wall in scene.walls), math.prod(scene.plan.max(0) - scene.plan.min(0))
     for piece in kind.essentials:
-        _ = _put(scene, piece, True) or _put(scene, piece, True)
+        if not _put(scene, piece, True):
+            _put(scene, piece._replace(width=(piece.width[0],) * 2, model=""), True)
+    if area > 30 and rng.happens(0.12):
+        _put(scene, f.COLUMN, False)
     for _ in range(round(min(area * 0.22, 10) * fullness) if kind.in_the_open else 0):
         _put(scene, rng.one_of(kind.in_the_open), False)
     for _ in range(round(perimeter * fullness * (0.6 if kind.essentials else 0.15))):

@@ -287,6 +287,11 @@ def _fireplace(scene: Scene, place: Place, width: float, depth: float, height: f
     ornaments.clutter(scene, place, (0, width), (0.08, depth), height + 0.05)
 
 
+def _column(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    mesh = scene.rng.one_of([shapes.BOX, shapes.BOX, shapes.CYLINDER])
+    scene.add(mesh, place, (0, width), (0, height + 0.4), (0, depth), scene.white())
+
+
 def _plant(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
     ornaments.plant(scene, place.moved(width / 2, depth / 2), 0, height)
 
@@ -326,6 +331,7 @@ BASIN = Piece(_basin, (0.5, 1.4), (0.45, 0.55), (0.85, 0.92))
 BATH = Piece(_bath, (1.5, 1.8), (0.7, 0.8), (0.5, 0.6), "sanitary")
 TOILET = Piece(_toilet, (0.38, 0.42), (0.65, 0.7), (0.75, 0.85), "sanitary")
 FIREPLACE = Piece(_fireplace, (1.1, 1.7), (0.15, 0.4), (1.0, 1.4))
+COLUMN = Piece(_column, (0.25, 0.5), (0.25, 0.5), (9, 9))
 PLANT = Piece(_plant, (0.45, 0.7), (0.45, 0.7), (0.7, 2.1), "plant")
 FLOOR_LAMP = Piece(_floor_lamp, (0.45, 0.5), (0.45, 0.5), (1.35, 1.85))
 BUNDLE = Piece(_bundle, (0.25, 0.7), (0.25, 0.5), (0.2, 0.7), "standing")

@@ -12,6 +12,7 @@ from evstream.events import Size
 
 _MAP_WIDTH = 256
 _MOST_SHADOWS, _MOST_LAMPS = 4, 24
+_MOST_BOUNCED = 5  # Of a stronger lamp, such as the sun, most misses the room.
 _GLOOM_METRES, _GLOOM_TAPS = 0.8, 8
 _SHELTER_START, _SHELTER_CELL, _SHELTER_HEIGHT = -5.0, 0.04, 0.4  # In metres.
 _GLOWS, _FURNITURE = map(Material._fields.index, ("glows", "is_furniture"))
@@ -19,7 +20,7 @@ _POWER, _RADIUS, _AIM, _CONE, _BLUR, _SPILL, _TWO_WAY, _LENGTH, _BOUNCE = 3, 4, 
 
 
 class Light(NamedTuple):
-    lamps: np.ndarray  # A `Lamp` a row, with the share that bounces in the last place.
+    lamps: np.ndarray  # A `Lamp` a row, with the power that bounces in the last place.
     shadows: np.ndarray  # For the first lamps: the mean distance, and its square, to what each sees all round.
     shelter: np.ndarray  # A map of the share of light that furniture keeps from the floor, from `_SHELTER_START` on.
     ambient: np.ndarray  # The level, then how much it varies with a surface's direction.
@@ -38,7 +39,10 @@ def lamps_and_shadows(lamps: list[Lamp], bounce: float, geometry: Geometry) -> t
         distance = np.minimum(np.hypot(1, rays.slopes).astype(np.float32) / scan(opaque, rays).nearness, 12)
         moments = np.pad(np.dstack([distance, distance**2]), ((17, 17), (0, 0), (0, 0)), "wrap")
         shadow[:] = cv2.GaussianBlur(moments, (0, 0), lamp.shadow_blur / rays.radians)[16:-16]
-    rows = [(*lamp.position, *lamp[1:3], *lamp.aim, *lamp[4:8], *lamp.length, bounce) for lamp in lamps]
+    rows = [
+        (*lamp.position, *lamp[1:3], *lamp.aim, *lamp[4:8], *lamp.length, bounce * min(lamp.power, _MOST_BOUNCED))
+        for lamp in lamps
+    ]
     return np.array(rows, np.float32).reshape(-1, _BOUNCE + 1), shadows
 
 
@@ -104,7 +108,7 @@ def falling_on(light: Light, point: Point, normal: Point) -> float:
             x, y = x - share * along_x, y - share * along_y
         squared, towards = x * x + y * y + z * z, -(nx * x + ny * y + nz * z)
         far = 1 / (squared + 3)
-        total += lamps[i, _POWER] * lamps[i, _BOUNCE] * far * (1 + 0.15 * towards * math.sqrt(far))
+        total += lamps[i, _BOUNCE] * far * (1 + 0.15 * towards * math.sqrt(far))
         if towards > 0:
             nearness = 1 / math.sqrt(squared + 1e-6)
             cosine = (x * lamps[i, _AIM] + y * lamps[i, _AIM + 1] + z * lamps[i, _AIM + 2]) * nearness
@@ -115,11 +119,13 @@ def falling_on(light: Light, point: Point, normal: Point) -> float:
             if i < len(light.shadows) and direct > 0.004 * total:
                 direct *= _unshadowed(light.shadows, i, x + 0.04 * nx, y + 0.04 * ny, z + 0.04 * nz)
             total += direct
-    return total * (1 - _sheltered(light.shelter, point)) if point[2] < _SHELTER_HEIGHT else total
+    return total
 
 
 @inlined
-def _sheltered(cover: np.ndarray, point: Point) -> float:
+def sheltered(cover: np.ndarray, point: Point) -> float:
+    if point[2] > _SHELTER_HEIGHT:
+        return 0.0
     x = min(max((point[0] - _SHELTER_START) / _SHELTER_CELL, 0), cover.shape[0] - 1.01)
     y = min(max((point[1] - _SHELTER_START) / _SHELTER_CELL, 0), cover.shape[1] - 1.01)
     total = 0.0

@@ -10,6 +10,7 @@ from evlayout_ros.simulation.scene import Lamp, Material, Place, Scene, Span, ab
 
 Hole = tuple[Span, Span]  # Along and up.
 WALL_THICKNESS = 0.14
+_SUN = 100.0  # Its power. It is a lamp just outside one window.
 
 
 def _outline(wall: Place, along: Span, up: Span) -> list[tuple[float, float, float]]:
@@ -29,6 +30,8 @@ def door(scene: Scene, wall: Place, along: Span, paint: Material, is_open: bool)
     leaf = wood.shifted(rng.around(0, 0.1)) if rng.happens(0.75) else scene.plain().built_in()
     if is_open and rng.happens(0.3):
         _reveal(scene, wall, along, up, WALL_THICKNESS, paint)
+        if rng.happens(0.3):
+            scene.add(shapes.ARCH, wall, along, (up[1] - rng.between(0.2, 0.5), up[1]), (-WALL_THICKNESS, 0), paint)
         return along, up
     (left, right), (_, top) = hole = scene.frame(wall, along, up, rng.between(0.04, 0.11), (0, 0.025), wood)
     if rng.happens(0.5):
@@ -98,6 +101,9 @@ def window(scene: Scene, wall: Place, along: Span, paint: Material, curtained: f
         power = math.exp(scene.daylight) * min(size, 4) * (0.2 + shown) * 0.45
         where, shadow = wall.point(sum(along) / 2, 0.3, up[1] - 0.6), rng.log_between(0.04, 0.12)
         scene.lamps.append(Lamp(where, power, 1.2, aim, 0.3, 1.2, shadow_blur=shadow))
+    if scene.daylight > 0.7 and rng.happens(0.25) and not any(lamp.power == _SUN for lamp in scene.lamps):
+        where = wall.point(sum(along) / 2 + rng.around(0, 0.7), -rng.between(0.9, 1.6), scene.height - 0.05)
+        scene.lamps.append(Lamp(where, _SUN, rng.between(3, 7), aim, 0.3, shadow_blur=0.012))
     return hole
 
 
@@ -139,7 +145,7 @@ def _curtains(scene: Scene, wall: Place, along: Span, up: Span) -> float:
     """Returns the share of the window that they leave open."""
     rng = scene.rng
     cloth = scene.cloth()._replace(sheen=rng.between(0.4, 1.6) * rng.sign())
-    overhang = rng.log_between(0.1, 0.8)
+    overhang = rng.log_between(0.12, 1.5)
     left, right = max(along[0] - overhang, 0.02), min(along[1] + overhang, wall.length - 0.02)
     head = min(rng.one_of([9, up[1] + rng.between(0.08, 0.3)]), scene.height - 0.01)
     drop = (0.03 if rng.happens(0.75) else max(up[0] - 0.15, 0.03), head)

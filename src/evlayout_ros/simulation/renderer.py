@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from evlayout_ros.simulation.camera import PinholeCamera
-from evlayout_ros.simulation.lighting import Light, falling_on, find_gloom, panorama_shares, with_glare
+from evlayout_ros.simulation.lighting import Light, falling_on, find_gloom, panorama_shares, sheltered, with_glare
 from evlayout_ros.simulation.raster import Rays, Scan, inlined, kernel, scan
 from evlayout_ros.simulation.room import Room
 from evlayout_ros.simulation.scene import MIRROR, Geometry, Material, Point
@@ -53,7 +53,7 @@ def _layers(room: Room, rays: Rays, rays_per_side: int) -> tuple[_Layers, np.nda
     surfaces, gloom, lit = (np.empty(coarse + last, np.float32) for last in ((8,), (), (2,)))
     _light_lattice(room.geometry, room.light, rays, found, step, surfaces, lit)
     find_gloom(room.light, surfaces, rays.radians * step, rays.wraps, gloom)
-    _spread_gloom(surfaces, gloom, lit)
+    _spread_gloom(room.light.shelter, surfaces, gloom, lit)
     shape = tuple(side // rays_per_side for side in found.seen.shape)
     layers = _Layers(*(np.zeros(shape + last, np.float32) for last in ((), (), (), (2,))))
     bounds = np.array([(*room.plan.min(0), 0), (*room.plan.max(0), room.height)])
@@ -133,7 +133,7 @@ def _similarity(surfaces: np.ndarray, i: int, j: int, point: Point, normal: Poin
 
 
 @kernel
-def _spread_gloom(surfaces: np.ndarray, gloom: np.ndarray, lit: np.ndarray) -> None:
+def _spread_gloom(shelter: np.ndarray, surfaces: np.ndarray, gloom: np.ndarray, lit: np.ndarray) -> None:
     """Each point of a 4 x 4 block took other taps, so their mean has no grain."""
     width, height = gloom.shape
     for column in range(width):
@@ -145,13 +145,14 @@ def _spread_gloom(surfaces: np.ndarray, gloom: np.ndarray, lit: np.ndarray) -> N
                 for j in range(max(row - 2, 0), min(row + 2, height)):
                     weight = _similarity(surfaces, i, j, point, normal)
                     total, weights = total + weight * gloom[i, j], weights + weight
-            lit[column, row, 1] = math.exp(-total / weights)
+            lit[column, row, 1] = math.exp(-total / weights) * (1 - sheltered(shelter, point))
 
 
 @inlined
 def _light_at(
     light: Light, surfaces: np.ndarray, lit: np.ndarray, across: float, down: float, point: Point, normal: Point
-) -> float:
+) -> tuple[float, float]:
+    """The light on a surface, and the share of it that things nearby let through."""
     column, row = int(across), int(down)
     total, weights, openness = 0.0, 0.0, 0.0
     for right in range(2):
@@ -161,7 +162,7 @@ def _light_at(
             weight = share * _similarity(surfaces, i, j, point, normal)
             total, weights = total + weight * lit[i, j, 0] * lit[i, j, 1], weights + weight
             openness += share * lit[i, j, 1]
-    return total / weights if weights > 0.02 else falling_on(light, point, normal) * openness
+    return total / weights if weights > 0.02 else falling_on(light, point, normal) * openness, openness
 
 
 @inlined
@@ -246,16 +247,19 @@ def _shade(
                 share = ((met & 1) + (met >> 1 & 1) + (met >> 2) + (four[3] == triangle)) / 4
                 part = np.uint64(geometry.parts[triangle])
                 point, normal, distance, cosine = _hit(geometry, rays, found, column, row)
-                surface, falling = materials[part, _BRIGHTNESS] + geometry.shades[triangle], 1.0
+                surface, falling, openness = materials[part, _BRIGHTNESS] + geometry.shades[triangle], 1.0, 1.0
                 pixel_metres = distance * rays.radians * side / math.sqrt(cosine + 0.05)
                 surface += _markings(geometry, textures, part, point, normal, pixel_metres)
                 surface += materials[part, _SHEEN] * ((1 - cosine) ** 2 + 0.5 * normal[2])
                 if not materials[part, _GLOWS]:
-                    falling = _light_at(light, surfaces, lit, column * to_lattice, row * to_lattice, point, normal)
+                    across, down = column * to_lattice, row * to_lattice
+                    falling, openness = _light_at(light, surfaces, lit, across, down, point, normal)
                 layers.light[x, y] += share * falling
                 layers.surface[x, y] += share * surface
                 gloss = materials[part, _GLOSS]
                 if gloss > 0:
-                    layers.gloss[x, y] += share * min(gloss * (1 + 5 * (1 - cosine) ** 3), max(gloss, 0.35))
+                    if gloss < MIRROR / 2:
+                        gloss = min(gloss * (1 + 4 * (1 - cosine) ** 4), 0.25) * openness**2
+                    layers.gloss[x, y] += share * gloss
                     across, down = _mirrored(bounds, rays.origin, point, normal)
                     layers.mirrored[x, y, 0], layers.mirrored[x, y, 1] = down, across

@@ -48,11 +48,14 @@ class Room:
         return spots[best[np.linalg.norm(spots[best] - spots.mean(0), axis=1).argmin()]]
 
 
-def random_room(rng: Rng, textures: Textures, furnished: bool = True, kind: str | None = None) -> Room:
-    """`kind` is one of `KINDS`."""
+def random_room(
+    rng: Rng, textures: Textures, furnished: bool = True, kind: str | None = None, plan: np.ndarray | None = None
+) -> Room:
+    """`kind` is one of `KINDS`. A `plan` is (n, 2) corners, counter-clockwise, with the lowest x and y at 0."""
     name = kind or rng.one_of(list(KINDS), [kind.share for kind in KINDS.values()])
     style = KINDS[name]
-    plan = random_plan(rng, rng.log_between(*style.width), rng.log_between(*style.depth))
+    if plan is None:
+        plan = random_plan(rng, rng.log_between(*style.width), rng.log_between(*style.depth))
     scene = Scene(rng, textures, plan, rng.between(2.3, 3.0) if rng.happens(0.85) else rng.between(3.0, 4.0))
     scene.slab(Place(0, 0, 0), (-30, 50), (-30, 50), 0, shell.covering(scene, "floor"))
     paint = finish = shell.paint(scene)
@@ -94,4 +97,4 @@ def _fill_lights(scene: Scene) -> None:
     for shadow_blur in (rng.log_between(0.03, 0.12), 0):
         x, y = rng.arrays.uniform(scene.plan.min(0) + 0.4, scene.plan.max(0) - 0.4).tolist()
         where = x, y, scene.height - rng.between(0.4, 1.0)
-        scene.lamps.append(Lamp(where, rng.log_between(0.3, 2.5), 1.3, shadow_blur=shadow_blur))
+        scene.lamps.append(Lamp(where, rng.log_between(0.4, 4), 1.2, shadow_blur=shadow_blur))

@@ -133,7 +133,7 @@ class Scene:
         rng = self.rng
         material = self.material("furniture", rng.log_between(0.15, 1.3))
         return material._replace(
-            gloss=rng.log_between(0.005, 0.05) * rng.happens(0.6),
+            gloss=rng.log_between(0.004, 0.04) * rng.happens(0.6),
             edge=rng.around(0.5, 0.6) - 0.4 * material.brightness,
             sheen=rng.between(0, 0.8),
         )

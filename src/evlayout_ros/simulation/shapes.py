@@ -70,6 +70,13 @@ def _waves(rng: Rng, x: np.ndarray, y: np.ndarray, frequency: float) -> np.ndarr
     return sum(waves, np.zeros(1)) / 2
 
 
+def _arch() -> Mesh:
+    angles = np.linspace(0, math.pi, 17)[:, None]
+    curve = 0.99 * np.sin(angles)
+    return _surface(np.cos(angles), np.array([0, 0, 0, 1, 1, 1]), np.maximum(curve, (1, 0, 0, 0, 0, 1)))
+
+
+ARCH = _arch()
 PANEL, SLAB = _flat([0, 1, 5, 4]), _flat([0, 1, 3, 2])
 BOX = _flat([0, 1, 5, 4], [2, 3, 7, 6], [0, 1, 3, 2], [4, 5, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5])
 COVING = _flat([0, 1, 7, 6], [0, 4, 6, 6], [1, 5, 7, 7])

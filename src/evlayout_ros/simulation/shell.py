@@ -43,14 +43,15 @@ def walls(scene: Scene, finish: Material, is_workplace: bool, is_corridor: bool)
     """Returns the plans of the rooms behind open doors."""
     rng, height = scene.rng, scene.height
     bands, plans = _bands(scene, finish), [scene.plan]
-    outer = [wall for wall in scene.walls if wall.length > 1.6 and rng.happens(0.12 if is_corridor else 0.35)]
+    long = [wall for wall in scene.walls if wall.length > 1.6]
+    outer = rng.arrays.permutation(len(long))[: rng.one_of([0, 1, 2, 3], [9 if is_corridor else 1, 5, 3, 1])]
     panels = (rng.between(0.5, 1.3), rng.one_of([None, None, 0.9])) if rng.happens(0.1) else None
-    curtained = 0.1 if is_workplace else rng.one_of([0.1, 0.95, 0.95])
+    curtained = 0.1 if is_workplace else rng.one_of([0.1, 0.95, 0.95, 0.95])
     for wall in scene.walls:
-        own = finish.shifted(rng.around(0, 0.05))
-        if wall.length > 1.5 and rng.happens(0.08):
+        own = finish.shifted(rng.around(0, 0.07))
+        if wall.length > 1 and rng.happens(0.1):
             own = covering(scene, rng.one_of(["wall", "paint", "boards"]))
-        if wall in outer:
+        if any(wall is long[index] for index in outer):
             holes = [openings.window(scene, wall, span, own, curtained) for span in _window_spans(scene, wall)]
         else:
             holes = _doors(scene, wall, own, plans, 0.25 if is_corridor else 0.13)
@@ -112,7 +113,7 @@ def _bands(scene: Scene, finish: Material) -> list[_Band]:
 
 def _window_spans(scene: Scene, wall: Place) -> list[Span]:
     rng = scene.rng
-    count = rng.count(1, max(1, int(wall.length / 1.9)))
+    count = rng.count(1, max(1, int(wall.length / 2.1)))
     pitch = wall.length / count
     width = min(max(pitch * rng.between(0.3, 0.9), 0.7), 4)
     start = 0.08 + (pitch - width - 0.16) * rng.one_of([0.5, rng.between(0, 1)])
