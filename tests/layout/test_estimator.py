@@ -26,7 +26,7 @@ from evstream.simulation.rng import Rng
 from support import as_message, assert_same, clip_of, cut_anywhere, random_events
 
 SIZE = Size(640, 360)
-ROOM = random_room(Rng("demo room", 11), Textures())
+ROOM = random_room(Rng("room", 2), Textures(), False, "bedroom", np.array([(0, 0), (5.5, 0), (5.5, 4.5), (0, 4.5)]))
 CAMERA = PinholeCamera(np.array([1.2, 1.0, 1.4]), orientation(0.7, 0), SIZE, 1.3)
 LENS = Lens(pinhole(SIZE, CAMERA.focal_length))
 
