@@ -31,11 +31,13 @@ from evt_ros.simulation.painter import BRIGHTNESS, Framing, paint, strokes
 from evt_ros.simulation.people import acted
 from evt_ros.simulation.trunk import upright_trunk
 
-_NAME = "demo-turn-1"  # Change it with the scene, or cached bags would go stale.
+_NAME = "demo-turn-2"  # Change it with the scene, or cached bags would go stale.
 _SIZE, _RIG = Size(640, 360), Rig(frame_zoom=1.0)
 _ROOM_SEED, _PERSON_SEED = 11, 1
 _PAN_US, _PERSON_SECONDS, _ENTRY_SECONDS = 4_000_000, 11.0, 1.3
 _PAN_RADIANS, _FIELD_OF_VIEW = 5.0, 1.7  # Together, all round and a little more.
+_PLAN = np.array([(0, 0), (6, 0), (6, 5.5), (0, 5.5)])  # Large enough for its floor and ceiling to show.
+_SPOT = _PLAN.max(0) * 0.48
 _SCRIPT = [
     Act(NONE, 0, perform=everyday.stand),
     Act("right_hand_wave", 2.0),
@@ -60,7 +62,7 @@ def demo_bag() -> Path:
 
 def _scene() -> Iterator[Labelled]:
     rng, room = _room()
-    spot = np.array([*room.plan.max(0) * 0.48, resolved(demo_parameters()).layout.camera_height])
+    spot = np.array([*_SPOT, resolved(demo_parameters()).layout.camera_height])
     heading = math.atan2(*room.plan.max(0)[::-1])
 
     def turning(seconds: float) -> PinholeCamera:
@@ -90,11 +92,11 @@ def _scene() -> Iterator[Labelled]:
 
 
 def _room() -> tuple[Rng, Room]:
-    """The first plain one that is large enough for its floor and ceiling to show from the middle."""
+    """The first living room whose middle is free."""
     textures = Textures()
     for seed in itertools.count(_ROOM_SEED):
-        room = random_room(rng := Rng("demo room", seed), textures)
-        if len(room.plan) == 4 and (np.abs(room.plan.max(0) - 6) < 1.5).all():
+        room = random_room(rng := Rng("demo room", seed), textures, kind="living room", plan=_PLAN)
+        if room.gaps(_SPOT[None])[0] > 1:
             break
     return rng, room
 
