@@ -87,11 +87,18 @@ def test_layouts(name, tmp_path):
     assert_same(read_all(write(tmp_path / name, LAYOUTS[name])), EVENTS, from_first=True)
 
 
+def test_a_dense_sensors_rows_do_not_pass_for_time(tmp_path):
+    y, x = np.divmod(np.arange(3000), 100)
+    path = write(tmp_path / "a.npy", {"": np.stack([x, 29 - y, y, x % 2], 1)})
+    assert_same(next(open_recording(path, time_unit="us").events())[:300], Events.of(y, x, 29 - y, x % 2)[:300])
+
+
 JAER = "# jAER DAVIS/DVS camera text file output\n# source-file: DVS128-2020.aedat\n"
 TEXTS = {
     "v2e": text("{s} {x} {y} {p} 1", "# Format is time (float s), x, y, polarity (0=off, 1=on), signal/noise (1/0)\n"),
     "jaer": text("{t},{x},{up},{p}", JAER + "# format: t,x,y,p\n"),
     "jaer, time last": text("{x} {up} {p} {t} 0", JAER + "# format: x y p t s\n") + "0 0 0 9999999 1\n",
+    "jaer, pasted": text("{t},{x},{up},{p}", JAER.replace(" DAVIS", "\u00a0DAVIS") + "# format: t,x,y,p\n"),
     "pandas": text("0,{t},{x},{y},{on}", ",timestamp,x,y,polarity\n"),
     "a legend": text("{t} {y} {x} {p}", "# columns: t y x p\n"),
     "foreign names": text("{t};{y};{x};{p}", "Zeit;y;x;Vorzeichen\n"),

@@ -3,8 +3,7 @@
 import math
 import re
 import struct
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -27,14 +26,13 @@ _GRAVITY, _DEGREE = 9.80665, math.pi / 180
 def open_aedat(path: Path, topic: str) -> Recording:
     with path.open("rb") as file:
         magic = file.read(12)
-    readers: dict[bytes, Callable[[Path], Recording]] = {
-        b"#!AER-DAT2.0": Aedat2Recording,
-        b"#!AER-DAT3.1": Aedat3Recording,
-        b"#!AER-DAT4.0": partial(Aedat4Recording, topic=topic),
-    }
-    if magic not in readers:
-        raise InputError("it does not start as AEDAT 2.0, 3.1 or 4.0 does")
-    return readers[magic](path)
+    if magic == b"#!AER-DAT2.0":
+        return Aedat2Recording(path)
+    if magic == b"#!AER-DAT3.1":
+        return Aedat3Recording(path)
+    if magic == b"#!AER-DAT4.0":
+        return Aedat4Recording(path, topic)
+    raise InputError("it does not start as AEDAT 2.0, 3.1 or 4.0 does")
 
 
 class Aedat3Recording(Recording):
@@ -57,11 +55,9 @@ class Aedat3Recording(Recording):
                 # Packets hold few events each, so they are handed on in larger chunks.
                 waiting.append(decode_libcaer(valid.view("<u4").ravel(), base))
                 count += len(valid)
-            others = (
-                [sample for record in valid for sample in self._other(kind, base, record.tobytes())]
-                if kind != self._POLARITY
-                else []
-            )
+                others = []
+            else:
+                others = [sample for record in valid for sample in self._other(kind, base, record.tobytes())]
             if others or count >= CHUNK_EVENTS:
                 yield from (Events.join(waiting), *others)
                 waiting, count = [], 0

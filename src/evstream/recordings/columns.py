@@ -55,10 +55,11 @@ def likely_headings(columns: Sequence[np.ndarray], given: Sequence[str]) -> list
 
     if len(columns) == len(_OPENMV) and all(map(is_below, columns, (6, 1 << 16, 1000, 1000, 320, 320))):
         return _OPENMV
+    rising = {}  # A dense sensor's x mostly rises too, as it reads out row by row.
     for order in _ORDERS if len(columns) == 4 else ():
         t, x, y, p = (columns[order.index(name)] for name in "txyp")
-        is_rising = len(t) < 2 or np.mean(t[1:] >= t[:-1]) > 0.9
-        if is_rising and np.isin(p, (-1, 0, 1)).all() and is_below(x, MAX_SIDE) and is_below(y, MAX_SIDE):
-            is_swapped = given[order.index("x")].lower() == "y"
-            return list(order.replace("xy", "yx") if is_swapped else order)
-    return None
+        if np.isin(p, (-1, 0, 1)).all() and is_below(x, MAX_SIDE) and is_below(y, MAX_SIDE):
+            rising[order] = np.mean(t[1:] >= t[:-1]) if len(t) > 1 else 1
+    if not rising or rising[order := max(rising, key=rising.__getitem__)] <= 0.9:
+        return None
+    return list(order.replace("xy", "yx") if given[order.index("x")].lower() == "y" else order)

@@ -75,32 +75,26 @@ def zip_member(path: Path, name: str) -> IO[bytes]:
 
 def tables_in(arrays: Mapping[str, Array]) -> list[Columns]:
     """Each array of records, each narrow matrix, and the lists that share a folder."""
-    tables, folders = [], defaultdict[str, list[tuple[str, Array, Any]]](list)
+    tables = defaultdict[str, list[tuple[str, str, Any]]](list)  # Each column's heading, array and index in that.
     for path, array in arrays.items():
         folder, _, name = path.rpartition("/")
         width = array.shape[1] if len(array.shape) == 2 else len(array.shape)
         if array.dtype.names and array.shape:
-            tables.append(Columns(path, list(array.dtype.names), partial(_parts, array, array.dtype.names)))
+            tables[path] += [(own, path, own) for own in array.dtype.names]
         elif array.dtype.kind not in "biufmM" or len(array.shape) > 2:
             continue
         elif width == 1:
-            folders[folder].append((name, array, np.s_[:]))
+            tables[folder].append((name, path, np.s_[:]))
         elif width == 2 and name.lower().endswith(("xy", "xys", "xy_pos")):
-            folders[folder] += [("x", array, np.s_[:, 0]), ("y", array, np.s_[:, 1])]
+            tables[folder] += [("x", path, np.s_[:, 0]), ("y", path, np.s_[:, 1])]
         elif 4 <= width <= MOST_COLUMNS:
-            tables.append(Columns(path, [""] * width, partial(_parts, array, [np.s_[:, i] for i in range(width)])))
-    return tables + [
-        Columns(name, [own[0] for own in lists], partial(_zipped, lists)) for name, lists in folders.items()
-    ]
+            tables[path] += [("", path, np.s_[:, i]) for i in range(width)]
 
+    def read(columns: list[tuple[str, str, Any]], places: Sequence[int]) -> Iterator[list[np.ndarray]]:
+        paths = list(dict.fromkeys(columns[place][1] for place in places))
+        if len({arrays[path].shape[0] for path in paths}) > 1:
+            raise InputError(f"{', '.join(paths)} must be lists of one length")
+        for rows in zip(*(arrays[path].rows() for path in paths), strict=True):
+            yield [rows[paths.index(path)][index].reshape(-1) for _, path, index in map(columns.__getitem__, places)]
 
-def _parts(array: Array, keys: Sequence[Any], places: Sequence[int]) -> Iterator[list[np.ndarray]]:
-    return ([rows[keys[place]].reshape(-1) for place in places] for rows in array.rows())
-
-
-def _zipped(lists: list[tuple[str, Array, Any]], places: Sequence[int]) -> Iterator[tuple[np.ndarray, ...]]:
-    chosen = [lists[place] for place in places]
-    if len({array.shape[0] for _, array, _ in chosen}) > 1:
-        raise InputError(f"{', '.join(name for name, _, _ in chosen)} must be lists of one length")
-    for parts in zip(*(_parts(array, [key], [0]) for _, array, key in chosen), strict=True):
-        yield tuple(part[0] for part in parts)
+    return [Columns(name, [own[0] for own in columns], partial(read, columns)) for name, columns in tables.items()]

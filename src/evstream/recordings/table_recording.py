@@ -74,7 +74,7 @@ class TableRecording(Recording):
         self._table, self._places, order = tables[name]
         if order:
             self.assumptions["columns"] = f"{order}, from their values"
-        notes = self._table.comments + self._notes()
+        notes = [" ".join(note.split()) for note in self._table.comments + self._notes()]
         self._is_openmv = len(self._places.times) == 3
         self._is_jaers = any("jAER DAVIS/DVS" in note for note in notes)
         self._is_inverted = self._is_jaers and any("(flipped)" in note for note in notes)
