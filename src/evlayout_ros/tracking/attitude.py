@@ -212,15 +212,16 @@ class Attitude:
 
     def _follow_events(self, t: int, window: Events | None, seen: SeenTurn) -> None:
         self.is_known_still = False
-        if window is None:
+        if window is None or t - self._now > _UNSEEN_US:
             seen.has_stopped, self._strays = True, 0
+        if window is None:
             return
         compass = self._compass
         middle, view = self._view(t, window, math.hypot(*seen.rate(t).tolist()))
         compass.drift.widen(_JOLT * min(max(middle - seen.seen_at, _SHORTEST_US) / 1e6, 0.1))
         guesses = [self._offset @ own for own in seen.guesses(middle)]
         fixes = [fix for guess in guesses if (fix := compass.fix(view, guess, compass.keyframes.current))]
-        fix = max(fixes, key=lambda fix: fix.similarity, default=None) or compass.fix_elsewhere(view, guesses[0])
+        fix = max(fixes, key=lambda fix: fix.match.similarity, default=None) or compass.fix_elsewhere(view, guesses[0])
         is_adrift = middle - seen.seen_at > _UNSEEN_US
         if not fix and is_adrift and compass.keyframes.current:
             fix = self._start_anew(view, guesses[0])
@@ -249,8 +250,7 @@ class Attitude:
         self._compass.start_anew()
 
     def _shift(self, vector: np.ndarray) -> None:
-        """Through a rotation vector, so that rounding errors cannot pile up into a skew."""
-        self._offset = turn(*turn_vector(turn(*vector.tolist()) @ self._offset).tolist())
+        self._offset = turn(*vector.tolist()) @ self._offset
 
     def _accept(self, t: int, fix: Fix, is_jump: bool = False) -> None:
         """A jump corrects old errors, and is no part of the camera's present motion."""

@@ -19,7 +19,8 @@ _FRESH, _FRESHER = 0.6, 0.12  # Similarities.
 _FARTHEST = 2.3  # In keyframe spacings, where a third of the picture still overlaps.
 _FOCAL_REACH = 0.5  # Travel may have taught a wrong focal length, which must not pass for more travel.
 _ROUGH_FOCAL = 0.04
-_WIDE = 0.55  # Of the picture's width. What agrees over less may be a person.
+_WIDE, _NARROW = 0.62, 0.3  # Spreads. Less than the first may be a person, who cannot match a view of the room.
+_WIDE_SECONDS = 1.0  # For so long after a wide fix, a turn may go on by a narrow strip of edges.
 # In pixels of the edge picture: from where to where parallax raises a doubt, and shows that the view has changed.
 _DOUBTFUL_PARALLAX, _PLAIN_PARALLAX = (0.1, 0.25), (0.15, 0.45)
 _TRAVEL_ERROR = 0.1  # Radians by which travel may put a turn off.
@@ -41,7 +42,7 @@ class View(NamedTuple):
 class Fix(NamedTuple):
     attitude: np.ndarray
     correction: Correction
-    similarity: float
+    match: Match
     disagreement: float  # With a pure turn, from 0 to 1.
     doubt: float  # The same, from fainter signs.
     keyframe: Keyframe
@@ -51,10 +52,11 @@ class Fix(NamedTuple):
 class Compass:
     def __init__(self) -> None:
         self.drift, self.keyframes = Drift(), Keyframes()
-        self.moved = 0.0
+        self.moved, self._since_wide = 0.0, math.inf
         self._doubt = 0.0  # That the camera only turns. Travel goes on for a while, and does not show in every window.
 
     def wait(self, seconds: float) -> None:
+        self._since_wide += seconds
         self.moved *= math.exp(-seconds / _MOVED_SECONDS)
         self.drift.loosen_focal(seconds)
         self._doubt *= math.exp(-seconds / _DOUBT_SECONDS)
@@ -75,7 +77,7 @@ class Compass:
         match = register(
             view.picture, keyframe.picture, view.camera, expected, reach, _FOCAL_REACH * (drift.focal_spread > 0)
         )
-        if not match or (match.spread < _WIDE and not view.is_turning):
+        if not match or match.spread < self._least_spread(view, keyframe):
             return None
         disagreement, doubt = _ramp(match.parallax, *_PLAIN_PARALLAX), _ramp(match.parallax, *_DOUBTFUL_PARALLAX)
         travel = max(doubt, self._doubt)
@@ -93,7 +95,14 @@ class Compass:
         if correction is None:  # The picture has moved, but not as the camera has turned.
             correction, disagreement, doubt = Correction(), 1.0, 1.0
         attitude = turn(*(correction.turn + keyframe.lever * correction.focal).tolist()) @ guess
-        return Fix(attitude, correction, match.similarity, disagreement, doubt, keyframe, drift)
+        return Fix(attitude, correction, match, disagreement, doubt, keyframe, drift)
+
+    def _least_spread(self, view: View, keyframe: Keyframe) -> float:
+        if view.is_measured:
+            return 0 if view.is_turning else _WIDE
+        if keyframe not in self.keyframes:
+            return 0 if view.is_turning and self._since_wide < _WIDE_SECONDS else _WIDE
+        return 0 if view.is_turning else _NARROW
 
     def fix_elsewhere(self, view: View, guess: np.ndarray) -> Fix | None:
         """Against the other keyframes that should show this view."""
@@ -108,7 +117,7 @@ class Compass:
         """`fix`, unless its keyframe has gone stale, and the window before gives a much better one."""
         if not is_stale(fix) or not (other := self.fix(view, guess, previous)):
             return fix
-        gain = other.similarity - (fix.similarity if fix else 0)
+        gain = other.match.similarity - (fix.match.similarity if fix else 0)
         if fix and gain < _FRESHER:
             return fix
         change, old = fix.disagreement if fix else 0, self.keyframes.current
@@ -120,7 +129,7 @@ class Compass:
     def accept(self, fix: Fix) -> None:
         self.moved = max(self.moved, (self.moved + fix.disagreement) / 2)
         self._doubt = max(self._doubt, (self._doubt + fix.doubt) / 2)
-        self.drift = fix.drift
+        self.drift, self._since_wide = fix.drift, self._since_wide if fix.match.spread < _WIDE else 0
         self.keyframes.use(fix.keyframe)
         self.keyframes.refocus(fix.correction.focal)
 
@@ -136,7 +145,7 @@ class Compass:
 
 
 def is_stale(fix: Fix | None) -> bool:
-    return not fix or fix.similarity < _FRESH
+    return not fix or fix.match.similarity < _FRESH
 
 
 def _ramp(value: float, low: float, high: float) -> float:

@@ -55,19 +55,27 @@ def _contrast(level: np.ndarray, side: int) -> np.ndarray:
     return cv2.subtract(level, cv2.blur(level, (side, side)), dtype=cv2.CV_32F)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, fastmath={"contract", "arcp"}, error_model="numpy")
 def _count(
     times: np.ndarray, columns: np.ndarray, rows: np.ndarray, step: int, factor: int,
     camera: np.ndarray, t: int, rate: np.ndarray, counts: np.ndarray,
 ) -> None:  # fmt: skip
-    (fx, fy, cx, cy), (pitch, yaw, roll), (height, width) = camera, rate, counts.shape
-    bin_size, across, down = 1 / factor, 1 / fx, 1 / fy
-    for i in range(0, len(times), step):
-        u, v, elapsed = (columns[i] + 0.5) * bin_size, (rows[i] + 0.5) * bin_size, times[i] - t
-        x, y = (u - 0.5 - cx) * across, (v - 0.5 - cy) * down
+    """In three passes, so that the processor can do the arithmetic on several events at once."""
+    (fx, fy, cx, cy), (pitch, yaw, roll) = camera.astype(np.float32), rate.astype(np.float32)
+    (height, width), count, half = counts.shape, (len(times) + step - 1) // step, np.float32(0.5)
+    us, vs, elapsed = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
+    for i in range(count):
+        source = np.uint64(i * step)
+        us[i], vs[i], elapsed[i] = columns[source], rows[source], times[source] - t
+    bin_size = np.float32(1 / factor)
+    for i in range(count):
+        u, v = (us[i] + half) * bin_size, (vs[i] + half) * bin_size
+        x, y = (u - half - cx) / fx, (v - half - cy) / fy
         outwards = x * yaw - y * pitch
-        u += fx * elapsed * (x * outwards + yaw - y * roll)
-        v += fy * elapsed * (y * outwards - pitch + x * roll)
-        if 0 <= u < width and 0 <= v < height:
-            row, column = np.uint32(v), np.uint32(u)
+        us[i] = u + fx * elapsed[i] * (x * outwards + yaw - y * roll)
+        vs[i] = v + fy * elapsed[i] * (y * outwards - pitch + x * roll)
+    right, bottom = np.float32(width), np.float32(height)
+    for i in range(count):
+        if 0 <= us[i] < right and 0 <= vs[i] < bottom:
+            row, column = np.uint32(vs[i]), np.uint32(us[i])
             counts[row, column] += counts[row, column] < 255

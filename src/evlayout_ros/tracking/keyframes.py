@@ -39,6 +39,9 @@ class Keyframes:
         self._all: list[Keyframe] = []  # The one that was used last comes last.
         self._refocused = 0.0  # What only the current one has been moved for so far.
 
+    def __contains__(self, keyframe: Keyframe) -> bool:
+        return keyframe is self.current or keyframe in self._all
+
     def use(self, keyframe: Keyframe) -> None:
         keyframe.misses = 0
         if keyframe is not self.current:

@@ -28,7 +28,7 @@ class Match(NamedTuple):
     gradient: np.ndarray  # whose best values solve `information @ x = gradient`.
     similarity: float  # Up to 1.
     parallax: float  # Pixels by which the parts of the picture disagree with the turn.
-    spread: float  # The share of the picture's width over which they agree.
+    spread: float  # The share of the pictures' overlap that a box round the agreeing parts takes up.
 
 
 def register(
@@ -47,10 +47,12 @@ def register(
             rotation = other
     information, gradient, tiles, similarity = _refine(new.fine, old.fine, camera, rotation, 3, 0.08)
     _discount_focal(tiles, information, gradient, camera, rotation, focal_reach)
-    variance, parallax, agreeing, width = _judge(tiles)
+    variance, parallax, agreeing, area = _judge(tiles)
     if agreeing < _LEAST_TILES or similarity < _LEAST_SIMILARITY:
         return None
-    trust, spread = 1 / (_SHARED_ERROR * variance), width / new.middle.shape[1]
+    height, width = new.middle.shape
+    overlap = max(width - abs(rotation[0, 2]) * half[0], _TILE) * max(height - abs(rotation[1, 2]) * half[1], _TILE)
+    trust, spread = 1 / (_SHARED_ERROR * variance), area / overlap
     return Match(rotation, information * trust, gradient * trust, similarity, 2 * parallax, spread)
 
 
@@ -223,17 +225,18 @@ def _discount_focal(
 
 @njit(cache=True, error_model="numpy")
 def _judge(tiles: np.ndarray) -> tuple[float, float, int, float]:
-    """The variance of a weighted shift, the parallax, and how many tiles agree, over how many samples' width.
+    """The variance of a weighted shift, the parallax, and how many tiles agree, and the area of their box.
 
     Neighbours share their parallax but not their noise, so it is measured by their products.
     """
     misfit = shared = stiffness = weights = squares = 1e-12
-    agreeing, first, last = 0, np.inf, -np.inf
+    agreeing, left, right, top, bottom = 0, np.inf, -np.inf, np.inf, -np.inf
     for index, (column, row, correlation, weight, rx, ry, xx, xy, yy) in enumerate(tiles):
         if weight == 0:
             continue
         if correlation > _AGREEING:
-            agreeing, first, last = agreeing + 1, min(first, column), max(last, column)
+            agreeing += 1
+            left, right, top, bottom = min(left, column), max(right, column), min(top, row), max(bottom, row)
         misfit += (yy * rx * rx - 2 * xy * rx * ry + xx * ry * ry) / (xx * yy - xy * xy) + 1e-3 * (xx + yy)
         weights, squares = weights + weight, squares + weight * weight
         for other in tiles[:index]:
@@ -244,7 +247,7 @@ def _judge(tiles: np.ndarray) -> tuple[float, float, int, float]:
         misfit / max(weights**2 / squares - 2, 0.5),
         math.sqrt(max(shared, 0) / (stiffness + 1e-9)),
         agreeing,
-        last - first,
+        (right - left) * (bottom - top),
     )
 
 
