@@ -36,16 +36,27 @@ def ceiling(scene: Scene, paint: Material, is_workplace: bool) -> None:
         box = (0, wall.length), (scene.height - rng.between(0.12, 0.4), top), (0, rng.log_between(0.12, 0.7))
         scene.box(wall, *box, paint)
         scene.claim(wall, box[0], (box[1][0], scene.height), box[2])
+    for wall, before in zip(scene.walls, scene.walls[-1:] + scene.walls, strict=False):
+        if 0.95 < wall.length < 2 and rng.happens(0.4):
+            _lowered(scene, wall, before, paint)
     if kind != "tiled":
         for index in range(rng.one_of([0, 1, 1, 1, 2, 3])):
             share = rng.around(0.5, 0.05 if index == 0 else 0.25), rng.around(0.5, 0.05 if index == 0 else 0.25)
             _pendant(scene, Place(*(scene.plan.min(0) + np.ptp(scene.plan, axis=0) * share).tolist(), 0), top)
-    if rng.happens(0.6 if is_workplace and kind != "tiled" else 0.35):
+    if rng.happens(0.6 if is_workplace and kind != "tiled" else 0.4):
         _downlights(scene, along, out, top, is_workplace and rng.happens(0.7))
     for _ in range(rng.count(0, 5 if is_workplace else 2)):  # Detectors, vents and hatches.
         place, size = Place(rng.between(*along), rng.between(*out), 0), rng.log_between(0.07, 0.5)
         mesh, material = (shapes.BOX, scene.material("folds", 1.5)) if size > 0.25 else (shapes.CYLINDER, paint)
         scene.upright(mesh, place, size, (top - 0.03, top), material._replace(brightness=rng.between(-1, 0)))
+
+
+def _lowered(scene: Scene, wall: Place, before: Place, paint: Material) -> None:
+    """Over a passage or alcove that ends at this wall, as deep as the wall before it is long."""
+    bottom = max(scene.height - scene.rng.between(0.15, 0.45), 2.2)
+    box = (0, wall.length), (bottom, scene.height), (0, min(before.length, 2.5))
+    if before.length < 3.6 and math.sin(wall.heading - before.heading) > 0.9 and scene.claim(wall, *box):
+        scene.box(wall, *box, paint)
 
 
 def _cornice(scene: Scene, paint: Material) -> None:
@@ -137,8 +148,8 @@ def _pendant(scene: Scene, place: Place, top: float) -> None:
 
 def _downlights(scene: Scene, along: Span, out: Span, top: float, are_tubes: bool) -> None:
     """Those close to a wall throw scallops of light on it."""
-    rng, bulb = scene.rng, scene.bulb()
-    pitch, size, margin = rng.between(1.2, 2.4), rng.between(0.07, 0.16), rng.between(0.3, 0.9)
+    rng, bulb = scene.rng, scene.bulb().shifted(1.5 * (scene.lamps_are_on and not are_tubes))
+    pitch, size, margin = rng.between(1.2, 2.4), rng.between(0.06, 0.14), rng.between(0.3, 0.9)
     power, cone, blur = rng.log_between(0.3, 2), rng.between(0.4, 0.85), rng.log_between(0.08, 0.5)
     xs, ys = (np.linspace(low + margin, high - margin, round((high - low) / pitch)) for low, high in (along, out))
     for x in xs.tolist():

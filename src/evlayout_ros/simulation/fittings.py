@@ -3,6 +3,21 @@
 from evlayout_ros.simulation import ornaments, shapes
 from evlayout_ros.simulation.scene import MIRROR, Material, Place, Scene, Span, about, divided, inset
 
+_HUNG = {  # How often at home, and at work.
+    "pictures": (7, 3),
+    "gallery": (0.8, 2),
+    "board": (0.1, 3),
+    "mirror": (0.9, 0.1),
+    "switch": (3, 4),
+    "sconce": (1.6, 0.3),
+    "screen": (0.8, 0.6),
+    "shelf": (1.2, 3),
+    "high": (1.5, 1),
+    "radiator": (0.8, 0.8),
+    "conduit": (0.4, 1.5),
+    "model": (0.7, 0.5),
+}
+
 
 def framed(scene: Scene, wall: Place, along: Span, up: Span, mirror_share: float = 0.15) -> None:
     """A picture or a mirror, if there is room for it."""
@@ -16,7 +31,9 @@ def framed(scene: Scene, wall: Place, along: Span, up: Span, mirror_share: float
         return
     if rng.happens(0.8):
         width = min(rng.log_between(0.012, 0.1), smallest / 6)
-        along, up = scene.frame(wall, along, up, width, (0, out + rng.between(0.005, 0.03)), scene.wood())
+        along, up = scene.frame(
+            wall, along, up, width, (0, out + rng.between(0.005, 0.03)), rng.one_of([scene.wood(), scene.dark()])
+        )
     if not is_mirror and rng.happens(0.45):
         scene.panel(wall, along, up, out - 0.004, scene.white())
         along, up = (inset(span, smallest * 0.14) for span in (along, up))
@@ -32,22 +49,24 @@ def pictures(scene: Scene, wall: Place, along: Span, bottom: float, mirror_share
         framed(scene, wall, inset(span, 0.05), (bottom, bottom + tall), mirror_share)
 
 
-def sconce(scene: Scene, wall: Place, along: float) -> None:
-    level = scene.rng.between(1.3, 1.8)
-    if scene.claim(wall, about(along, 0.3), (level, level + 0.35), (0, 0.3)):
+def sconce(scene: Scene, wall: Place, along: float, level: float) -> None:
+    if scene.is_against_a_wall(wall) and scene.claim(wall, about(along, 0.3), (level, level + 0.35), (0, 0.3)):
         ornaments.shaded_lamp(scene, wall.moved(along, 0.17), level, 0.33)
 
 
-def hang_something(scene: Scene) -> None:
+def hang_something(scene: Scene, is_workplace: bool) -> None:
     rng = scene.rng
     wall = rng.one_of(scene.walls, [wall.length for wall in scene.walls])
     middle = rng.between(0.1, 0.9) * wall.length
-    kind = rng.one_of(
-        ["pictures", "mirror", "switch", "sconce", "screen", "shelf", "high", "radiator", "conduit", "model"],
-        [7, 0.7, 4, 1.2, 0.6, 1, 1.5, 0.8, 0.8, 0.7],
-    )
+    kind = rng.one_of(list(_HUNG), [shares[is_workplace] for shares in _HUNG.values()])
     if kind == "pictures":
         pictures(scene, wall, about(middle, rng.log_between(0.4, 1.8)), rng.between(1.0, 1.6))
+    elif kind == "gallery":
+        for _ in range(rng.count(4, 12)):
+            along, level = about(rng.around(middle, 0.45), rng.between(0.18, 0.35)), rng.between(1.1, 2)
+            framed(scene, wall, along, about(level, rng.between(0.2, 0.35)), 0)
+    elif kind == "board":
+        _board(scene, wall, about(middle, rng.between(0.9, 2.6)), (rng.between(0.85, 1.2), rng.between(1.9, 2.2)))
     elif kind == "mirror":
         framed(scene, wall, about(middle, rng.log_between(0.4, 1.6)), (rng.between(0.1, 1), rng.between(1.8, 2.2)), 1)
     elif kind == "switch":
@@ -56,11 +75,13 @@ def hang_something(scene: Scene) -> None:
         if scene.claim(wall, along, up, (0, 0.03), is_solid=False):
             scene.box(wall, along, up, (0, 0.02), rng.one_of([scene.white(), scene.picture(1)]))
     elif kind == "sconce":
-        sconce(scene, wall, middle)
-    elif kind == "screen" and scene.claim(wall, about(middle, 1.2), (1.0, 1.95), (0, 0.15)):
-        ornaments.screen(scene, wall.moved(middle, 0.08), 1.05, rng.between(0.6, 1.2))
+        sconce(scene, wall, middle, rng.between(1.4, 1.9))
+    elif kind == "screen":
+        level, width, out, turn = rng.one_of([(1.05, rng.between(0.7, 1.3), 0.08, 0), (1.8, 0.5, 0.35, 0.5)], [2, 1])
+        if scene.claim(wall, about(middle, width), (level, level + width * 0.8), (0, out + 0.1)):
+            ornaments.screen(scene, wall.moved(middle, out, turn * rng.sign()), level, width)
     elif kind == "shelf":
-        _shelves(scene, wall, about(middle, rng.between(0.5, 1.8)))
+        _shelves(scene, wall, about(middle, rng.between(0.5, 2.4)))
     elif kind == "high":
         _high_fixture(scene, wall, about(middle, rng.between(0.5, 1.1)))
     elif kind == "radiator":
@@ -81,12 +102,24 @@ def radiator(scene: Scene, wall: Place, along: Span, top: float) -> None:
             scene.box(wall, inset(span, 0.01), (0.12, top), (0.03, 0.11), paint)
 
 
+def _board(scene: Scene, wall: Place, along: Span, up: Span) -> None:
+    """A whiteboard or a notice board, with papers on it."""
+    rng = scene.rng
+    if scene.claim(wall, along, up, (0, 0.05), is_solid=False):
+        face = rng.one_of([scene.picture(0.25)._replace(brightness=-0.1, gloss=0.05), scene.cloth()])
+        scene.panel(wall, *scene.frame(wall, along, up, 0.02, (0, 0.045), scene.plain()), 0.034, face)
+        for index in range(rng.count(0, 9)):
+            sheet = about(rng.between(*inset(along, 0.15)), 0.21), about(rng.between(*inset(up, 0.2)), 0.3)
+            scene.panel(wall, *sheet, 0.035 + index / 1000, scene.picture(0.6)._replace(brightness=-0.3))
+
+
 def _shelves(scene: Scene, wall: Place, along: Span) -> None:
-    bottom, wood = scene.rng.between(1.1, 1.7), scene.wood()
+    bottom, wood, bookish = scene.rng.between(1.1, 1.7), scene.wood(), scene.rng.between(0, 0.9)
     for level in (bottom, bottom + 0.35, bottom + 0.7)[: scene.rng.count(1, 3)]:
         if scene.claim(wall, along, (level, level + 0.3), (0, 0.25)):
             scene.box(wall, along, (level, level + 0.03), (0, 0.25), wood)
-            ornaments.clutter(scene, wall, along, (0.1, 0.15), level + 0.03, 0.3)
+            for span in divided(along, 0.5):
+                ornaments.shelf_contents(scene, wall, span, (level + 0.03, level + 0.35), 0.25, bookish)
 
 
 def _high_fixture(scene: Scene, wall: Place, along: Span) -> None:

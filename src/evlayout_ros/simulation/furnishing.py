@@ -17,19 +17,26 @@ class Kind(NamedTuple):
     by_walls: tuple[Piece, ...]  # As many of these as the walls' length suits,
     in_the_open: tuple[Piece, ...]  # and of these as the floor's area does.
     is_workplace: bool = False
+    entry: float = 0.15  # The chance of an entry passage.
 
 
 _HOMELY = (f.CHEST, f.CHEST, f.CHAIR, f.ARMCHAIR, f.TABLE, f.PLANT, f.FLOOR_LAMP, f.BUNDLE, f.BOOKCASE)
 _LOUNGE = (f.SOFA, f.ARMCHAIR, f.ARMCHAIR, f.LOW_TABLE, f.DINING_TABLE, f.DINING_TABLE, f.BUNDLE, f.CHEST)
 _SPARE = (f.CHAIR, f.ARMCHAIR, f.LOW_TABLE, f.BUNDLE)
-_OFFICE = (f.DESK, f.DESK, f.BOOKCASE, f.WARDROBE, f.CHEST, f.PLANT, f.BUNDLE, f.CHAIR)
+_OFFICE = (f.DESK, f.DESK, f.BOOKCASE, f.BOOKCASE, f.WARDROBE, f.CHEST, f.PLANT, f.BUNDLE, f.CHAIR)
 KINDS = {
     "bedroom": Kind(15, (3, 5.5), (2.6, 4.5), (f.BED, f.WARDROBE), (*_HOMELY, f.DESK, f.SINGLE_BED), _SPARE),
-    "hotel room": Kind(13, (4.2, 8), (3, 5), (f.BED, f.TELEVISION, f.DESK), (*_HOMELY, f.WARDROBE, f.SOFA), _SPARE),
-    "twin room": Kind(4, (3.8, 7), (3, 4.5), (f.SINGLE_BED, f.SINGLE_BED, f.DESK), (*_HOMELY, f.TELEVISION), _SPARE),
-    "living room": Kind(22, (4, 9), (3.2, 6), (f.SOFA, f.TELEVISION), (*_HOMELY, f.SOFA, f.FIREPLACE), _LOUNGE),
-    "studio": Kind(7, (5, 10), (3.5, 6.5), (f.COUNTER, f.SOFA, f.FRIDGE, f.TELEVISION), _HOMELY, _LOUNGE),
-    "kitchen": Kind(6, (2.8, 5.5), (2.2, 4.2), (f.COUNTER, f.COUNTER, f.FRIDGE), _HOMELY, (f.DINING_TABLE,)),
+    "hotel room": Kind(
+        12, (4, 7), (3, 5), (f.BED, f.TELEVISION, f.DESK), (*_HOMELY, f.WARDROBE, f.SOFA), _SPARE, entry=0.55
+    ),
+    "twin room": Kind(6, (3.8, 7), (3, 4.5), (f.TWIN_BEDS, f.DESK), (*_HOMELY, f.TELEVISION), _SPARE, entry=0.45),
+    "living room": Kind(
+        22, (4, 9), (3.2, 6), (f.SOFA, f.TELEVISION), (*_HOMELY, f.SOFA, f.SOFA, f.FIREPLACE, f.STAIRS), _LOUNGE
+    ),
+    "studio": Kind(
+        7, (5, 10), (3.5, 6.5), (f.COUNTER, f.SOFA, f.FRIDGE, f.TELEVISION), _HOMELY, (*_LOUNGE, f.BAR, f.BAR)
+    ),
+    "kitchen": Kind(6, (2.8, 5.5), (2.2, 4.2), (f.COUNTER, f.COUNTER, f.FRIDGE), _HOMELY, (f.DINING_TABLE, f.BAR)),
     "bathroom": Kind(3, (2, 3.8), (1.7, 2.8), (f.BATH, f.BASIN, f.TOILET), (f.BUNDLE, f.CHEST), ()),
     "office": Kind(13, (3.2, 11), (2.8, 7), (f.DESK, f.DESK), _OFFICE, (f.DESK, f.CUBICLE, f.CHAIR), True),
     "meeting room": Kind(
@@ -47,6 +54,9 @@ def furnish(scene: Scene, kind: Kind, fullness: float) -> None:
     for piece in kind.essentials:
         if not _put(scene, piece, True):
             _put(scene, piece._replace(width=(piece.width[0],) * 2, model=""), True)
+    wall = rng.one_of(scene.walls)
+    if 1 < wall.length < 3.5 and rng.happens(0.5):
+        f.fitted_wardrobe(scene, wall, (0.08, min(wall.length - 0.08, rng.between(1.2, 3.5))))
     if area > 30 and rng.happens(0.12):
         _put(scene, f.COLUMN, False)
     for _ in range(round(min(area * 0.22, 10) * fullness) if kind.in_the_open else 0):
@@ -54,7 +64,7 @@ def furnish(scene: Scene, kind: Kind, fullness: float) -> None:
     for _ in range(round(perimeter * fullness * (0.6 if kind.essentials else 0.15))):
         _put(scene, rng.one_of(kind.by_walls), True)
     for _ in range(round(perimeter * fullness * 0.9)):
-        fittings.hang_something(scene)
+        fittings.hang_something(scene, kind.is_workplace)
     for _ in range(rng.count(1, 3) if rng.happens(0.2 * fullness) else 0):
         _put(scene, f.PERSON, False)
 

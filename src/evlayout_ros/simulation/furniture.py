@@ -33,8 +33,8 @@ def _fronts(scene: Scene, place: Place, along: Span, up: Span, out: float, body:
     rows = divided(up, rng.between(0.17, 0.3)) if drawers else [up]
     if up[1] - up[0] > 2.1 and rng.happens(0.5):
         rows = [(up[0], up[1] - 0.45), (up[1] - 0.45, up[1])]
+    is_mirror = up[1] - up[0] > 1.7 and rng.happens(0.15)
     for index, column in enumerate(divided(along, rng.between(0.4, 0.8))):
-        is_mirror = up[1] - up[0] > 1.7 and rng.happens(0.12)
         for row in rows:
             face = scene.dark()._replace(gloss=MIRROR) if is_mirror else front
             scene.box(place, inset(column, 0.005), inset(row, 0.005), (out - 0.02, out), face)
@@ -128,31 +128,48 @@ def _partitioned_desk(scene: Scene, place: Place, width: float, depth: float, he
 
 
 def _bed(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    """Or twin beds, where it is too wide for one."""
     rng, wood, along = scene.rng, scene.wood(), (0, width)
-    board, head = inset(along, -rng.one_of([0, 0.05, 0.55])), rng.log_between(0.85, 1.5 if rng.happens(0.9) else 2.2)
-    if rng.happens(0.5):
+    board, head = inset(along, -rng.one_of([0, 0.05, 0.55])), rng.log_between(0.85, 1.5 if rng.happens(0.85) else 2.25)
+    if rng.happens(0.6):
         scene.box(place, board, (0, head), (0, 0.06), wood)
-        scene.frame(place, board, (0.4, head), 0.07, (0, 0.085), scene.wood())
+        for span in divided(board, rng.log_between(0.5, 4)):
+            scene.frame(place, span, (0.4, head), 0.07, (0, 0.085), wood.shifted(0.2))
     else:
         padding = scene.cloth()
         for span in divided(board, rng.log_between(0.4, 3)):
             scene.add(shapes.PADDING, place, span, (0.2, head), (0, 0.1), padding)
+    quilt = scene.fabric()
+    if rng.happens(0.5):
+        quilt = quilt._replace(brightness=rng.between(-0.9, -0.1))
+    single = width / 2 - rng.one_of([0.05, 0.3])
+    for span in [(0, single), (width - single, width)] if width > 2.2 else [along]:
+        _bedding(scene, place, span, depth, height, wood, quilt)
+    fittings.pictures(scene, place, about(width / 2, rng.between(0.5, 1) * width), head + rng.between(0.15, 0.45), 0)
+    lamps = rng.one_of(["table", "wall", "none"], [5, 3, 2])
+    for start in (-0.55, width + 0.1):
+        if lamps == "wall":
+            fittings.sconce(scene, place, start + 0.22, 1.1 + width / 8)
+        if scene.claim(place, (start, start + 0.45), (0, 0.55), (0, 0.42)):
+            _fronts(scene, place, (start, start + 0.45), (0.06, 0.55), 0.42, wood, drawers=True)
+            ornaments.clutter(scene, place, (start, start + 0.45), (0.15, 0.35), 0.55)
+            if lamps == "table":
+                ornaments.shaded_lamp(scene, place.moved(start + 0.22, 0.24), 0.55, 0.4 + width / 8)
+
+
+def _bedding(
+    scene: Scene, place: Place, along: Span, depth: float, height: float, wood: Material, quilt: Material
+) -> None:
+    rng, hem = scene.rng, min(scene.rng.between(0.02, 0.3), height - 0.3)
     scene.box(place, inset(along, 0.05), (rng.one_of([0, 0.12]), height - 0.2), (0.05, depth - 0.05), wood)
-    scene.add(
-        shapes.PADDING, place, inset(along, 0.06), (height - 0.3, height - 0.07), (0.05, depth - 0.05), scene.white()
-    )
-    quilt, hem = (
-        scene.fabric()._replace(brightness=-0.3) if rng.happens(0.35) else scene.fabric(),
-        rng.between(0.02, 0.3),
-    )
+    mattress = inset(along, 0.06), (height - 0.3, height - 0.07), (0.05, depth - 0.05)
+    scene.add(shapes.PADDING, place, *mattress, scene.white())
     out = (rng.one_of([0, 0.5]), depth + 0.07)
-    scene.add(
-        scene.variant(shapes.cover), place, inset(along, -0.07), (min(hem, height - 0.3), height + 0.03), out, quilt
-    )
-    if rng.happens(0.4):
+    scene.add(scene.variant(shapes.cover), place, inset(along, -0.07), (hem, height + 0.03), out, quilt)
+    if rng.happens(0.35):
         out = (depth - rng.between(0.6, 0.9), depth - 0.15)
         scene.add(scene.variant(shapes.cover), place, inset(along, -0.1), (0.25, height + 0.09), out, scene.cloth())
-    if rng.happens(0.2):
+    if rng.happens(0.15):
         scene.box(place, along, (0.1, height + rng.between(0, 0.3)), (depth + 0.05, depth + 0.1), wood)
     for span in divided(along, 0.8):
         for row in range(rng.count(1, 3)):
@@ -160,14 +177,6 @@ def _bed(scene: Scene, place: Place, width: float, depth: float, height: float) 
             ornaments.cushion(scene, spot, height, 0.7 - 0.14 * row, 0.45 - 0.04 * row)
     if rng.happens(0.2):
         ornaments.clutter(scene, place, along, (0.8, depth - 0.3), height + 0.02, 0.3)
-    fittings.pictures(scene, place, about(width / 2, rng.between(0.5, 1) * width), head + rng.between(0.15, 0.45), 0)
-    has_lamps = rng.happens(0.75)
-    for start in (-0.55, width + 0.1):
-        if scene.claim(place, (start, start + 0.45), (0, 0.55), (0, 0.42)):
-            _fronts(scene, place, (start, start + 0.45), (0.06, 0.55), 0.42, wood, drawers=True)
-            ornaments.clutter(scene, place, (start, start + 0.45), (0.15, 0.35), 0.55)
-            if has_lamps:
-                ornaments.shaded_lamp(scene, place.moved(start + 0.22, 0.24), 0.55, 0.4 + width / 8)
 
 
 def _sofa(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
@@ -204,6 +213,13 @@ def _television(scene: Scene, place: Place, width: float, depth: float, height: 
     ornaments.screen(scene, place.moved(width / 2, depth / 2, rng.around(0, 0.1)), height, size)
 
 
+def fitted_wardrobe(scene: Scene, wall: Place, along: Span) -> None:
+    """Its doors lie in the wall."""
+    up = (0.06, min(scene.rng.between(2, 2.9), scene.height - 0.03))
+    if scene.claim(wall, along, up, (0, 0.4), is_solid=False):
+        _fronts(scene, wall, along, up, 0.06, scene.rng.one_of([scene.wood(), scene.joinery]), drawers=False)
+
+
 def _wardrobe(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
     wood = scene.wood() if scene.rng.happens(0.65) else scene.white()
     scene.box(place, (0, width), (0, 0.08), (0, depth - 0.03), wood)
@@ -224,17 +240,9 @@ def _bookcase(scene: Scene, place: Place, width: float, depth: float, height: fl
         scene.box(place, about(x, 0.03), (0, height), (0, depth), wood)
     for level in (0.05, *(top for _, top in rows)):
         scene.box(place, (0, width), (level - 0.03, level), (0, depth - 0.003), wood)
-    for left, right in columns:
-        for low, high in rows:
-            if rng.happens(bookish):
-                span = left + 0.02, left + (right - left) * rng.between(0.5, 0.97)
-                scene.add(
-                    scene.variant(shapes.books), place, span, (low, high - 0.07), (0, depth - 0.03), Material(-1.3)
-                )
-            elif rng.happens(0.3):
-                scene.panel(place, (left, right), (low, high - 0.08), depth * 0.7, scene.picture(1.5))
-            else:
-                ornaments.clutter(scene, place, (left, right), (depth / 2, depth * 0.7), low, high - low - 0.05)
+    for column in columns:
+        for row in rows:
+            ornaments.shelf_contents(scene, place, column, row, depth, bookish)
 
 
 def _counter(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
@@ -254,6 +262,24 @@ def _counter(scene: Scene, place: Place, width: float, depth: float, height: flo
             scene.panel(place, span, (height, up[0]), 0.01, tiles)
             if rng.happens(0.85):
                 _fronts(scene, place, span, up, 0.34, body, drawers=False)
+
+
+def _bar(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    """A kitchen island, or a half wall with a top."""
+    scene.box(place, (0, width), (0, height), (0, depth * 0.6), scene.rng.one_of([scene.white(), scene.wood()]))
+    scene.box(place, (-0.03, width + 0.03), (height, height + 0.05), (-0.03, depth), scene.plain())
+    ornaments.clutter(scene, place, (0, width), (0.1, depth - 0.1), height + 0.05)
+    _chairs(scene, [place.moved(sum(span) / 2, depth + 0.15, math.pi) for span in divided((0, width), 0.8)], 2)
+
+
+def _stairs(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
+    wood, steps, is_open = scene.wood(), divided((0, width), 0.23), scene.rng.happens(0.5)
+    for index, span in enumerate(steps[:: scene.rng.sign()]):
+        top = height * (index + 1) / len(steps)
+        scene.box(place, inset(span, -0.015), (top - 0.04, top), (0, depth), wood)
+        scene.box(place, about(sum(span) / 2, 0.03), (top, top + 0.9), (depth - 0.05, depth - 0.02), scene.joinery)
+        if not is_open:
+            scene.box(place, span, (0, top - 0.04), (0, depth - 0.02), Material(-0.3))
 
 
 def _basin(scene: Scene, place: Place, width: float, depth: float, height: float) -> None:
@@ -312,6 +338,7 @@ def _person(scene: Scene, place: Place, width: float, depth: float, height: floa
 
 BED = Piece(_bed, (1.35, 2.0), (1.95, 2.15), (0.48, 0.68), "bed")
 SINGLE_BED = BED._replace(width=(0.9, 1.2), model="")
+TWIN_BEDS = BED._replace(width=(2.25, 3.0), model="")
 SOFA = Piece(_sofa, (1.5, 2.8), (0.8, 1.0), (0.72, 1.0), "sofa")
 ARMCHAIR = Piece(_sofa, (0.7, 1.0), (0.7, 0.9), (0.75, 1.05), "armchair")
 CHAIR = Piece(_single_chair, (0.5, 0.5), (0.55, 0.55), (1.0, 1.0), "chair")
@@ -326,6 +353,8 @@ TELEVISION = Piece(_television, (0.8, 2.2), (0.4, 0.55), (0.4, 0.9))
 WARDROBE = Piece(_wardrobe, (0.8, 2.6), (0.45, 0.65), (1.8, 2.7))
 BOOKCASE = Piece(_bookcase, (0.6, 2.4), (0.28, 0.4), (0.9, 2.4), "storage")
 COUNTER = Piece(_counter, (1.4, 3.8), (0.6, 0.62), (0.86, 0.92))
+BAR = Piece(_bar, (1.2, 2.6), (0.45, 0.9), (0.85, 1.1))
+STAIRS = Piece(_stairs, (2.4, 3.2), (0.8, 1.0), (9, 9))
 FRIDGE = Piece(_wardrobe, (0.55, 0.9), (0.6, 0.7), (1.4, 2.0), "appliance")
 BASIN = Piece(_basin, (0.5, 1.4), (0.45, 0.55), (0.85, 0.92))
 BATH = Piece(_bath, (1.5, 1.8), (0.7, 0.8), (0.5, 0.6), "sanitary")

@@ -73,7 +73,7 @@ def _leaf(scene: Scene, place: Place, along: Span, top: float, material: Materia
 def window(scene: Scene, wall: Place, along: Span, paint: Material, curtained: float) -> Hole:
     """`curtained` is the chance that it has curtains."""
     rng = scene.rng
-    is_tall = rng.happens(0.4 if along[1] - along[0] > 1.6 else 0.1)
+    is_tall = rng.happens(0.5 if along[1] - along[0] > 1.4 else 0.15)
     top = min(scene.height - rng.log_between(0.12, 0.7), 3.2)
     up = (rng.between(0.04, 0.2) if is_tall else rng.between(0.6, 1.1), max(top, 1.9))
     scene.claim(wall, along, (max(up[0], 0.9), up[1]), (0, 0.3), is_solid=False)
@@ -112,8 +112,13 @@ def _glazing(scene: Scene, place: Place, along: Span, up: Span, bars: Material) 
     outside = scene.picture(rng.log_between(0.4, 2))._replace(glows=True, gloss=0.1 * (scene.daylight < 0))
     outside = outside._replace(brightness=scene.daylight + rng.around(0, 0.3)).built_in()
     scene.panel(place, inset(along, -0.02), inset(up, -0.02), 0, outside)
+    if up[0] < 0.3 and rng.happens(0.6):  # A balcony's railing.
+        iron = outside._replace(contrast=0).shifted(-rng.between(0.5, 2))
+        scene.panel(place, along, (1.0, 1.04), 0.002, iron)
+        for start, _ in divided(along, 0.09):
+            scene.panel(place, about(start, 0.015), (0.3, 1.0), 0.002, iron)
     width, thin = rng.between(0.025, 0.07), rng.between(0.012, 0.035)
-    across, down = rng.one_of([(9, 9), (9, 9), (9, 0.7), (0.3, 0.4)])
+    across, down = rng.one_of([(9, 9), (9, 0.7), (0.3, 0.4)], [4, 1.5, 1])
     for span in divided(along, rng.log_between(0.5, 1.5)):
         scene.frame(place, span, up, width, (0, 0.05), bars)
         for start, _ in divided(span, across)[1:]:
@@ -144,8 +149,8 @@ def _blind(scene: Scene, place: Place, along: Span, up: Span) -> None:
 def _curtains(scene: Scene, wall: Place, along: Span, up: Span) -> float:
     """Returns the share of the window that they leave open."""
     rng = scene.rng
-    cloth = scene.cloth()._replace(sheen=rng.between(0.4, 1.6) * rng.sign())
-    overhang = rng.log_between(0.12, 1.5)
+    cloth = scene.cloth()._replace(sheen=rng.between(0.6, 2.2) * rng.sign())
+    overhang = rng.log_between(0.15, 2.2)
     left, right = max(along[0] - overhang, 0.02), min(along[1] + overhang, wall.length - 0.02)
     head = min(rng.one_of([9, up[1] + rng.between(0.08, 0.3)]), scene.height - 0.01)
     drop = (0.03 if rng.happens(0.75) else max(up[0] - 0.15, 0.03), head)

@@ -30,7 +30,7 @@ def plant(scene: Scene, place: Place, level: float, tall: float) -> None:
     leaves = scene.dark().shifted(rng.between(0, 1.5))._replace(gloss=0)
     scene.upright(scene.variant(shapes.vase), place, tall * 0.22, (level, pot), scene.plain())
     scene.upright(shapes.ROD, place, 0.03, (pot, level + tall * 0.6), leaves)
-    scene.upright(scene.variant(shapes.foliage), place, tall * rng.between(0.5, 0.9), (crown, level + tall), leaves)
+    scene.upright(scene.variant(shapes.foliage), place, tall * rng.between(0.55, 1.0), (crown, level + tall), leaves)
 
 
 def screen(scene: Scene, place: Place, level: float, width: float) -> None:
@@ -57,20 +57,32 @@ def clutter(scene: Scene, place: Place, along: Span, out: Span, level: float, he
     rng = scene.rng
     for _ in range(rng.arrays.poisson((along[1] - along[0]) * scene.untidiness)):
         spot = place.moved(rng.between(along[0] + 0.06, along[1] - 0.06), rng.between(*out), rng.around(0, 0.4))
-        size, tall = rng.log_between(0.07, 0.35), min(rng.log_between(0.08, 0.45), headroom)
+        size, tall = rng.log_between(0.09, 0.38), min(rng.log_between(0.1, 0.45), headroom)
         up, kind = (level, level + tall), rng.count(0, 7)
         if kind == 0 and (model := scene.model("small")) and model.size[2] < headroom:
             put_model(scene, model, spot, level)
         elif kind <= 2:
             scene.upright(scene.variant(shapes.vase), spot, size / 2, up, scene.plain())
         elif kind == 3 and headroom > 0.5:
-            plant(scene, spot, level, rng.between(0.25, 0.7))
+            plant(scene, spot, level, rng.between(0.3, 0.9))
         elif kind == 4:
             scene.upright(scene.variant(shapes.heap), spot, size * 1.3, (level, level + tall / 2), scene.fabric())
         elif kind == 5:
             scene.upright(shapes.BOX, spot, size, (level, level + rng.log_between(0.005, 0.15)), scene.white())
         else:
-            scene.box(spot, about(0, size), up, about(0, rng.between(0.02, 0.15)), scene.picture(1.3))
+            scene.box(spot, about(0, size), up, about(0, rng.between(0.02, 0.15)), scene.picture(1.8))
+
+
+def shelf_contents(scene: Scene, place: Place, along: Span, up: Span, depth: float, bookish: float) -> None:
+    """`bookish` is the chance of a row of books."""
+    rng, (left, right), (low, high) = scene.rng, along, up
+    if rng.happens(bookish):
+        row = left + 0.02, left + (right - left) * rng.between(0.5, 0.97)
+        scene.add(scene.variant(shapes.books), place, row, (low, high - 0.07), (0, depth - 0.03), Material(-1.5))
+    elif rng.happens(0.3):
+        scene.panel(place, along, (low, high - 0.08), depth * 0.7, scene.picture(1.8))
+    else:
+        clutter(scene, place, along, (depth / 2, depth * 0.7), low, high - low - 0.05)
 
 
 def person(scene: Scene, place: Place) -> None:

@@ -8,13 +8,18 @@ from evstream.simulation.rng import Rng
 _PASSAGE = 1.0  # The narrowest.
 
 
-def random_plan(rng: Rng, width: float, depth: float) -> np.ndarray:
-    """A rectangle whose corners may be notched or cut, and whose sides may carry a pillar, alcove or passage."""
+def random_plan(rng: Rng, width: float, depth: float, entry: float) -> np.ndarray:
+    """A rectangle whose corners may be notched or cut, and whose sides may carry a pillar, alcove or passage.
+
+    `entry` is the chance that a passage leads in at one end, as beside a hotel room's bathroom.
+    """
     corners = np.array([(0, 0), (width, 0), (width, depth), (0, depth)], float)
     intricacy, smallest = rng.one_of([0, 1, 2], [0.3, 0.45, 0.25]), min(width, depth)
-    if smallest > 3 and width > 4.5 and rng.happens(0.15):  # An L, as round a hotel room's bathroom.
-        x, y = rng.between(0.25, 0.45) * width, rng.between(_PASSAGE, depth * 0.6)
-        plan = np.array([*corners[:3], (x, depth), (x, y), (0, y)])
+    if smallest > 2.8 and rng.happens(entry):
+        x, y = rng.between(0.8, 2.8), rng.between(_PASSAGE, 1.6 if rng.happens(0.7) else depth * 0.6)
+        start = rng.between(0.3, depth - y - 0.3) * rng.happens(0.3)
+        passage = [(x, start + y), (0, start + y), (0, start), *([(x, start), (x, 0)] if start else [])]
+        plan = np.array([*corners[1:3] + (x / 2, 0), (x, depth), *passage])
         return plan if rng.happens(0.5) else plan[::-1] * (1, -1) + (0, depth)
     points = []
     for index, corner in enumerate(corners):

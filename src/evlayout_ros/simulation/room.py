@@ -51,11 +51,15 @@ class Room:
 def random_room(
     rng: Rng, textures: Textures, furnished: bool = True, kind: str | None = None, plan: np.ndarray | None = None
 ) -> Room:
-    """`kind` is one of `KINDS`. A `plan` is (n, 2) corners, counter-clockwise, with the lowest x and y at 0."""
+    """`kind` is one of `KINDS`. A `plan` is (n, 2) corners, counter-clockwise, with the lowest x and y at 0.
+
+    The middle of a plan that is given stays free of furniture.
+    """
     name = kind or rng.one_of(list(KINDS), [kind.share for kind in KINDS.values()])
     style = KINDS[name]
+    is_planned = plan is not None
     if plan is None:
-        plan = random_plan(rng, rng.log_between(*style.width), rng.log_between(*style.depth))
+        plan = random_plan(rng, rng.log_between(*style.width), rng.log_between(*style.depth), style.entry)
     scene = Scene(rng, textures, plan, rng.between(2.3, 3.0) if rng.happens(0.85) else rng.between(3.0, 4.0))
     scene.slab(Place(0, 0, 0), (-30, 50), (-30, 50), 0, shell.covering(scene, "floor"))
     paint = finish = shell.paint(scene)
@@ -66,6 +70,8 @@ def random_room(
     neighbours = shell.walls(scene, finish, style.is_workplace, name == "corridor")
     ceiling(scene, paint if rng.happens(0.45) else paint._replace(brightness=rng.between(-0.4, 0)), style.is_workplace)
     _fill_lights(scene)
+    if is_planned:
+        scene.claim(Place(*plan.max(0) / 2, 0), (-0.9, 0.9), (0, 1.85), (-0.9, 0.9), is_solid=False)
     if furnished:
         if not style.is_workplace and rng.happens(0.4):
             rug(scene)
@@ -86,7 +92,7 @@ def room_of(scene: Scene, plan: np.ndarray, textures: Textures) -> Room:
         np.array([rng.log_between(0.05, 0.45), rng.around(0, 0.2), rng.around(0, 0.2), rng.around(-0.2, 0.15)]),
         rng.between(0, 1.0),
         rng.between(1.8, 4.5),
-        rng.log_between(0.004, 0.05),
+        rng.log_between(0.004, 0.06),
     )
     return Room(plan, scene.height, geometry, light, *scene.labels(), textures, np.reshape(scene.obstacles, (-1, 2, 3)))
 

@@ -131,11 +131,12 @@ class Scene:
 
     def plain(self) -> Material:
         rng = self.rng
-        material = self.material("furniture", rng.log_between(0.15, 1.3))
-        return material._replace(
+        brightness = rng.between(-3.8, -0.4)
+        return self.material("furniture", rng.log_between(0.15, 1.3))._replace(
+            brightness=brightness,
             gloss=rng.log_between(0.004, 0.04) * rng.happens(0.6),
-            edge=rng.around(0.5, 0.6) - 0.4 * material.brightness,
-            sheen=rng.between(0, 0.8),
+            edge=rng.around(0.2, 0.7) - 0.4 * brightness,
+            sheen=rng.between(0, 1.3),
         )
 
     def white(self) -> Material:
@@ -147,10 +148,10 @@ class Scene:
     def fabric(self) -> Material:
         rng = self.rng
         if rng.happens(0.35):
-            material = self.material("pattern", rng.log_between(0.35, 1.8), (0.3, 1.2))
+            material = self.material("pattern", rng.log_between(0.5, 2.2), (0.3, 1.2))
         else:
             material = self.material("cloth", rng.log_between(0.2, 1.2))
-        return material._replace(grain=rng.log_between(0.1, 1) * rng.happens(0.6), sheen=rng.around(0.4, 0.6))
+        return material._replace(grain=rng.log_between(0.1, 1) * rng.happens(0.6), sheen=rng.around(0.6, 0.7))
 
     def wood(self) -> Material:
         return self.rng.one_of(self._woods) if self.rng.happens(0.8) else self.plain()
@@ -214,11 +215,12 @@ class Scene:
         return inner
 
     def claim(self, place: Place, along: Span, up: Span, out: Span, is_solid: bool = True) -> bool:
-        """Takes that box, if it is inside the room and still free. No camera is put in a solid one."""
+        """Takes that box, if it is inside the room, on its wall and free. No camera is put in a solid one."""
         outline = place.outline(inset(along, 0.01), inset(out, 0.01))
         box = west, south, bottom, east, north, top = _bounds(outline, up)
         if (
             top > self.height
+            or (place.length and not 0 <= along[0] <= along[1] <= place.length)
             or any(
                 west < c[3] and c[0] < east and south < c[4] and c[1] < north and bottom < c[5] and c[2] < top
                 for c in self._claims
@@ -296,7 +298,7 @@ class Scene:
         starts = own_origins + spans.min(2) * (repeats == 0)
         charts = np.hstack([facing[:, :2, 0], starts, scales, own_origins + spans.mean(2), sizes / 2])
         # No two boards or cushions take the light alike.
-        materials[:, 0] += self.rng.arrays.normal(0, 0.15, len(rows)) * materials[:, Material._fields.index("sheen")]
+        materials[:, 0] += self.rng.arrays.normal(0, 0.13, len(rows)) * materials[:, Material._fields.index("sheen")]
         corners, normals, shades, parts = map(np.concatenate, zip(*pieces, strict=True))
         return Geometry(corners, normals, shades, parts, materials.astype(np.float32), charts.astype(np.float32))
 

@@ -135,16 +135,16 @@ def curtain(variant: int, folds: int, tied_to: int | None = None) -> Mesh:
 def foliage(variant: int) -> Mesh:
     """Leaves or blades, spreading from the middle of the base."""
     rng = Rng("foliage", variant)
-    count, arrays = round(rng.log_between(14, 220)), rng.arrays
+    count, arrays = round(rng.log_between(30, 320)), rng.arrays
     tips = _unit(arrays.normal((0, 0, 0.9), (0.6, 0.6, 0.6), (count, 3))) * arrays.uniform(0.4, 1, (count, 1))
-    is_grassy = count < 70 and rng.happens(0.5)
+    is_grassy = count < 110 and rng.happens(0.5)
     bases = tips * (0.05 if is_grassy else 0.75)
     ends = tips if is_grassy else bases + _unit(tips + arrays.normal(0, 0.6, (count, 3))) * 2.4 / math.sqrt(count)
-    sides = np.cross(ends - bases, _unit(arrays.normal(0, 1, (count, 3)))) * (0.07 if is_grassy else 0.3)
+    sides = np.cross(ends - bases, _unit(arrays.normal(0, 1, (count, 3)))) * (0.04 if is_grassy else 0.3)
     middles = (bases + ends) / 2 + (0, 0, 0.15 * is_grassy)
     stems = (bases, bases + 0.012, bases * 0)
     points = np.stack([bases, middles + sides, ends, bases, ends, middles - sides, *stems], 1).reshape(-1, 3)
-    return Mesh.of(points, np.arange(len(points)).reshape(-1, 3), arrays.normal(0, 0.4, count).repeat(3))
+    return Mesh.of(points, np.arange(len(points)).reshape(-1, 3), arrays.normal(0, 0.6, count).repeat(3))
 
 
 @cache
@@ -153,4 +153,4 @@ def books(variant: int) -> Mesh:
     edges = np.cumsum(rng.arrays.uniform(0.4, 1.6, 13))
     sizes = np.stack([np.diff(edges), *rng.arrays.uniform(0.65, 1, (2, 12))], 1)
     points = (BOX.corners * sizes[:, None, None] + edges[:-1, None, None, None] * (1, 0, 0)).reshape(-1, 3)
-    return Mesh.of(points, np.arange(len(points)).reshape(-1, 3), rng.arrays.normal(0, 0.7, 12).repeat(12))
+    return Mesh.of(points, np.arange(len(points)).reshape(-1, 3), rng.arrays.normal(0, 0.9, 12).repeat(12))

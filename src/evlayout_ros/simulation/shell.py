@@ -54,7 +54,7 @@ def walls(scene: Scene, finish: Material, is_workplace: bool, is_corridor: bool)
         if any(wall is long[index] for index in outer):
             holes = [openings.window(scene, wall, span, own, curtained) for span in _window_spans(scene, wall)]
         else:
-            holes = _doors(scene, wall, own, plans, 0.25 if is_corridor else 0.13)
+            holes = _doors(scene, wall, own, plans, 0.25 if is_corridor else 0.5 if 1 < wall.length < 1.6 else 0.11)
         for along, up in _around(holes, (0, wall.length), (0, height)):
             scene.panel(wall, inset(along, -0.0005), inset(up, -0.0005), 0, own)
             if panels and up == (0, height):
@@ -115,7 +115,7 @@ def _window_spans(scene: Scene, wall: Place) -> list[Span]:
     rng = scene.rng
     count = rng.count(1, max(1, int(wall.length / 2.1)))
     pitch = wall.length / count
-    width = min(max(pitch * rng.between(0.3, 0.9), 0.7), 4)
+    width = min(max(pitch * rng.between(0.3, 0.85), 0.7), 4)
     start = 0.08 + (pitch - width - 0.16) * rng.one_of([0.5, rng.between(0, 1)])
     return [(start + index * pitch, start + index * pitch + width) for index in range(count)]
 
@@ -124,7 +124,7 @@ def _doors(scene: Scene, wall: Place, finish: Material, plans: list[np.ndarray],
     """Adds to `plans` a room for each that is open."""
     rng, holes = scene.rng, []
     for _ in range(rng.arrays.poisson(per_metre * (wall.length + 1.5))):
-        width = rng.between(0.85, 1.1) if rng.happens(0.8) else rng.between(1.3, 2.4)
+        width = rng.between(0.8, 1.05) if rng.happens(0.8) else rng.between(1.3, 2.4)
         slack = wall.length - width - 0.12
         start = 0.06 + slack * rng.one_of([rng.between(0, 0.1), rng.between(0.9, 1), rng.between(0, 1)], [1, 1, 2])
         along = (start, start + width)

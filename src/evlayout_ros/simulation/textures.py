@@ -65,7 +65,7 @@ def _boards(rng: Rng) -> np.ndarray:
 
 def _checks(rng: Rng) -> np.ndarray:
     stripes = _stripes(rng)
-    return 1.5 * (stripes + stripes.T * rng.one_of([0, 1, 1]))
+    return 1.5 * (stripes + stripes.T * rng.one_of([0, 1]))
 
 
 def _ornament(rng: Rng) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The demo: a camera turns once round in a room and stops, and a person steps in and makes three gestures."""
 
 import fcntl
-import itertools
 import math
 import sys
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from evlayout_ros.simulation.camera import PinholeCamera, orientation
-from evlayout_ros.simulation.room import Room, random_room
+from evlayout_ros.simulation.room import random_room
 from evlayout_ros.simulation.sequence import SLICE_US, Rig, RoomSequence
 from evlayout_ros.simulation.textures import Textures
 from evp.datasets.labelled_bags import Labelled, true_gestures, write_labelled_bag
@@ -31,13 +30,12 @@ from evt_ros.simulation.painter import BRIGHTNESS, Framing, paint, strokes
 from evt_ros.simulation.people import acted
 from evt_ros.simulation.trunk import upright_trunk
 
-_NAME = "demo-turn-2"  # Change it with the scene, or cached bags would go stale.
+_NAME = "demo-turn-3"  # Change it with the scene, or cached bags would go stale.
 _SIZE, _RIG = Size(640, 360), Rig(frame_zoom=1.0)
 _ROOM_SEED, _PERSON_SEED = 11, 1
 _PAN_US, _PERSON_SECONDS, _ENTRY_SECONDS = 4_000_000, 11.0, 1.3
 _PAN_RADIANS, _FIELD_OF_VIEW = 5.0, 1.7  # Together, all round and a little more.
 _PLAN = np.array([(0, 0), (6, 0), (6, 5.5), (0, 5.5)])  # Large enough for its floor and ceiling to show.
-_SPOT = _PLAN.max(0) * 0.48
 _SCRIPT = [
     Act(NONE, 0, perform=everyday.stand),
     Act("right_hand_wave", 2.0),
@@ -61,8 +59,9 @@ def demo_bag() -> Path:
 
 
 def _scene() -> Iterator[Labelled]:
-    rng, room = _room()
-    spot = np.array([*_SPOT, resolved(demo_parameters()).layout.camera_height])
+    rng = Rng("demo room", _ROOM_SEED)
+    room = random_room(rng, Textures(), kind="living room", plan=_PLAN)
+    spot = np.array([*_PLAN.max(0) / 2, resolved(demo_parameters()).layout.camera_height])
     heading = math.atan2(*room.plan.max(0)[::-1])
 
     def turning(seconds: float) -> PinholeCamera:
@@ -89,16 +88,6 @@ def _scene() -> Iterator[Labelled]:
         yield from sequence.others(_PAN_US + t, partial(_with_person, rows[t // FRAME_US]))
         events = excerpt(clip.events, t - SLICE_US, t)
         yield replace(events, t=events.t + _PAN_US)
-
-
-def _room() -> tuple[Rng, Room]:
-    """The first living room whose middle is free."""
-    textures = Textures()
-    for seed in itertools.count(_ROOM_SEED):
-        room = random_room(rng := Rng("demo room", seed), textures, kind="living room", plan=_PLAN)
-        if room.gaps(_SPOT[None])[0] > 1:
-            break
-    return rng, room
 
 
 def _with_person(rows: np.ndarray, picture: np.ndarray) -> np.ndarray:
