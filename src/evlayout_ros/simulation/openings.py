@@ -70,8 +70,8 @@ def _leaf(scene: Scene, place: Place, along: Span, top: float, material: Materia
         scene.panel(place, about((left + right) / 2, 0.22), about(1.55, rng.between(0.1, 0.3)), 0.05, scene.picture(1))
 
 
-def window(scene: Scene, wall: Place, along: Span, paint: Material, curtained: float) -> Hole:
-    """`curtained` is the chance that it has curtains."""
+def window(scene: Scene, wall: Place, along: Span, bay: Span, paint: Material, curtained: float) -> Hole:
+    """`curtained` is the chance that it has curtains. They stay within the `bay`."""
     rng = scene.rng
     is_tall = rng.happens(0.5 if along[1] - along[0] > 1.4 else 0.15)
     top = min(scene.height - rng.log_between(0.12, 0.7), 3.2)
@@ -88,7 +88,7 @@ def window(scene: Scene, wall: Place, along: Span, paint: Material, curtained: f
         scene.box(wall, inset(along, -0.04), (up[0] - 0.03, up[0] + 0.003), (-0.02, 0.07), bars)
     shown = 1.0
     if rng.happens(curtained):
-        shown = _curtains(scene, wall, along, up)
+        shown = _curtains(scene, wall, along, bay, up)
     elif rng.happens(0.45):
         _blind(scene, wall.moved(0, rng.one_of([0.04, -0.02])), *hole)
     if not is_tall and rng.happens(0.3):
@@ -146,12 +146,12 @@ def _blind(scene: Scene, place: Place, along: Span, up: Span) -> None:
     scene.box(place, along, (up[1] - 0.06, up[1]), (0, 0.05), scene.white())
 
 
-def _curtains(scene: Scene, wall: Place, along: Span, up: Span) -> float:
+def _curtains(scene: Scene, wall: Place, along: Span, bay: Span, up: Span) -> float:
     """Returns the share of the window that they leave open."""
     rng = scene.rng
     cloth = scene.cloth()._replace(sheen=rng.between(0.6, 2.2) * rng.sign())
     overhang = rng.log_between(0.15, 2.2)
-    left, right = max(along[0] - overhang, 0.02), min(along[1] + overhang, wall.length - 0.02)
+    left, right = max(along[0] - overhang, bay[0] + 0.02), min(along[1] + overhang, bay[1] - 0.02)
     head = min(rng.one_of([9, up[1] + rng.between(0.08, 0.3)]), scene.height - 0.01)
     drop = (0.03 if rng.happens(0.75) else max(up[0] - 0.15, 0.03), head)
     scene.obstruct(wall, (left, right), drop, (0, 0.2))

@@ -8,7 +8,7 @@ import numpy as np
 from evlayout_ros.simulation import fittings, openings
 from evlayout_ros.simulation.openings import WALL_THICKNESS, Hole
 from evlayout_ros.simulation.plans import overlap
-from evlayout_ros.simulation.scene import Material, Place, Scene, Span, inset
+from evlayout_ros.simulation.scene import Material, Place, Scene, Span, divided, inset
 
 
 class _Band(NamedTuple):
@@ -52,7 +52,7 @@ def walls(scene: Scene, finish: Material, is_workplace: bool, is_corridor: bool)
         if wall.length > 1 and rng.happens(0.1):
             own = covering(scene, rng.one_of(["wall", "paint", "boards"]))
         if any(wall is long[index] for index in outer):
-            holes = [openings.window(scene, wall, span, own, curtained) for span in _window_spans(scene, wall)]
+            holes = [openings.window(scene, wall, *spans, own, curtained) for spans in _window_spans(scene, wall)]
         else:
             holes = _doors(scene, wall, own, plans, 0.25 if is_corridor else 0.5 if 1 < wall.length < 1.6 else 0.11)
         for along, up in _around(holes, (0, wall.length), (0, height)):
@@ -111,13 +111,14 @@ def _bands(scene: Scene, finish: Material) -> list[_Band]:
     return bands
 
 
-def _window_spans(scene: Scene, wall: Place) -> list[Span]:
+def _window_spans(scene: Scene, wall: Place) -> list[tuple[Span, Span]]:
+    """Of each window, and of its share of the wall."""
     rng = scene.rng
     count = rng.count(1, max(1, int(wall.length / 2.1)))
     pitch = wall.length / count
     width = min(max(pitch * rng.between(0.3, 0.85), 0.7), 4)
     start = 0.08 + (pitch - width - 0.16) * rng.one_of([0.5, rng.between(0, 1)])
-    return [(start + index * pitch, start + index * pitch + width) for index in range(count)]
+    return [((bay[0] + start, bay[0] + start + width), bay) for bay in divided((0, wall.length), pitch)]
 
 
 def _doors(scene: Scene, wall: Place, finish: Material, plans: list[np.ndarray], per_metre: float) -> list[Hole]:

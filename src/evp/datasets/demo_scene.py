@@ -32,7 +32,7 @@ from evt_ros.simulation.trunk import upright_trunk
 
 _NAME = "demo-turn-3"  # Change it with the scene, or cached bags would go stale.
 _SIZE, _RIG = Size(640, 360), Rig(frame_zoom=1.0)
-_ROOM_SEED, _PERSON_SEED = 11, 1
+_ROOM_SEED, _PERSON_SEED = 5, 1
 _PAN_US, _PERSON_SECONDS, _ENTRY_SECONDS = 4_000_000, 11.0, 1.3
 _PAN_RADIANS, _FIELD_OF_VIEW = 5.0, 1.7  # Together, all round and a little more.
 _PLAN = np.array([(0, 0), (6, 0), (6, 5.5), (0, 5.5)])  # Large enough for its floor and ceiling to show.
