@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from evnode.parameters import PerceptionParameters, mountings_in, parameter
+from evnode.parameters import FixedFrameParameters, mountings_in, parameter
 from evstream.samples import Mounting
 
 
 @dataclass(frozen=True)
-class LayoutParameters(PerceptionParameters):
+class LayoutParameters(FixedFrameParameters):
     threshold: float = parameter(0.4, "The score that a line must reach to be shown.", (0.01, 1), live=True)
     detection_rate: float = parameter(30.0, "Detections per second of sensor time.", (1, 200))
     camera_height: float = parameter(
