@@ -42,7 +42,7 @@ def ceiling(scene: Scene, paint: Material, is_workplace: bool) -> None:
     if kind != "tiled":
         for index in range(rng.one_of([0, 1, 1, 1, 2, 3])):
             share = rng.around(0.5, 0.05 if index == 0 else 0.25), rng.around(0.5, 0.05 if index == 0 else 0.25)
-            _pendant(scene, Place(*(scene.plan.min(0) + np.ptp(scene.plan, axis=0) * share).tolist(), 0), top)
+            _pendant(scene, scene.at_shares(*share), top)
     if rng.happens(0.6 if is_workplace and kind != "tiled" else 0.4):
         _downlights(scene, along, out, top, is_workplace and rng.happens(0.7))
     for _ in range(rng.count(0, 5 if is_workplace else 2)):  # Detectors, vents and hatches.

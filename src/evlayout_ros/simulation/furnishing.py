@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evlayout_ros.simulation import fittings, ornaments
 from evlayout_ros.simulation import furniture as f
 from evlayout_ros.simulation.furniture import Piece
-from evlayout_ros.simulation.scene import Place, Scene, Span, about, inset
+from evlayout_ros.simulation.scene import Scene, Span, about, inset
 
 
 class Kind(NamedTuple):
@@ -71,8 +71,8 @@ def furnish(scene: Scene, kind: Kind, fullness: float) -> None:
 
 def rug(scene: Scene) -> None:
     rng = scene.rng
-    low, size = scene.plan.min(0), scene.plan.max(0) - scene.plan.min(0)
-    place = Place(*(low + size * rng.arrays.uniform(0.35, 0.65, 2)).tolist(), rng.around(0, 0.04))
+    size = scene.plan.max(0) - scene.plan.min(0)
+    place = scene.at_shares(*rng.arrays.uniform(0.35, 0.65, 2)).moved(0, 0, rng.around(0, 0.04))
     along, out = (about(0, min(side * rng.between(0.25, 0.65), 4)) for side in size.tolist())
     pattern = scene.material("pattern", rng.log_between(0.4, 2)).built_in()
     for layer in range(rng.count(1, 3)):

@@ -90,7 +90,7 @@ def person(scene: Scene, place: Place) -> None:
     rng = scene.rng
     scale, stride = rng.between(0.85, 1.08), rng.between(0, 0.35) * rng.happens(0.5)
     skin, shirt, trousers = scene.white().shifted(-rng.between(0.3, 2)), scene.fabric(), scene.fabric()
-    parts = [
+    parts: list[tuple[shapes.Mesh, float, float, float, float, float, float, Material, float]] = [
         (shapes.BALL, 0, 0.01, 1.6, 0.16, 0.2, 0.26, skin, 0.0),
         (shapes.BALL, 0, -0.03, 1.65, 0.18, 0.2, 0.22, scene.dark(), 0.0),
         (shapes.PILLOW, 0, 0, 1.17, 0.42, 0.26, 0.68, shirt, 0.0),

@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -11,8 +11,9 @@ from evlayout_ros.simulation.camera import PinholeCamera
 from evstream.events import Size
 
 # Kernels allocate nothing. Without numba's reference counting, they can hand arrays to each other at no cost.
-kernel = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)
-inlined = njit(fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+kernel = njit(cache=True, **_OPTIONS)
+inlined = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)  # Only kernels may call these.
 
 _BINS = 8192
 

@@ -51,7 +51,7 @@ class Room:
 def random_room(
     rng: Rng, textures: Textures, furnished: bool = True, kind: str | None = None, plan: np.ndarray | None = None
 ) -> Room:
-    """`kind` is one of `KINDS`. A `plan` is (n, 2) corners, counter-clockwise, with the lowest x and y at 0.
+    """`kind` is one of `KINDS`. A `plan` is (n, 2) corners, counter-clockwise, from 0 to 20 m.
 
     The middle of a plan that is given stays free of furniture.
     """
@@ -71,7 +71,7 @@ def random_room(
     ceiling(scene, paint if rng.happens(0.45) else paint._replace(brightness=rng.between(-0.4, 0)), style.is_workplace)
     _fill_lights(scene)
     if is_planned:
-        scene.claim(Place(*plan.max(0) / 2, 0), (-0.9, 0.9), (0, 1.85), (-0.9, 0.9), is_solid=False)
+        scene.claim(scene.at_shares(0.5, 0.5), (-0.9, 0.9), (0, 1.85), (-0.9, 0.9), is_solid=False)
     if furnished:
         if not style.is_workplace and rng.happens(0.4):
             rug(scene)

@@ -239,6 +239,11 @@ class Scene:
         self._claims.append(box := _bounds(place.outline(along, out), up))
         self.obstacles.append(box)
 
+    def at_shares(self, along_x: float, along_y: float) -> Place:
+        """That far across the box round the plan."""
+        x, y = (self.plan.min(0) + np.ptp(self.plan, axis=0) * (along_x, along_y)).tolist()
+        return Place(x, y, 0)
+
     def is_against_a_wall(self, place: Place) -> bool:
         return cv2.pointPolygonTest(self.plan, place.point(0.05, -0.05, 0)[:2], False) < 0
 
@@ -258,9 +263,9 @@ class Scene:
         """The back left corner of a free patch, which is then taken."""
         rng = self.rng
         for _ in range(8):
-            x, y = rng.arrays.uniform(self.plan.min(0), self.plan.max(0)).tolist()
+            middle = self.at_shares(*rng.arrays.random(2))
             heading = rng.count(0, 3) * math.pi / 2 + rng.around(0, 0.5) * rng.happens(0.6 if width < 1.1 else 0.1)
-            place = Place(x, y, heading).moved(-width / 2, -depth / 2)
+            place = middle.moved(0, 0, heading).moved(-width / 2, -depth / 2)
             if self.claim(place, (0, width), up, (0, depth)):
                 return place
         return None
@@ -281,7 +286,7 @@ class Scene:
         turns = facing @ _turns(roll, 2, 0) @ _turns(tilt, 1, 2)
         origins = np.stack([x, y, 0 * x], 1)
         middles = (origins + (facing @ spans.mean(2)[..., None])[..., 0]).astype(np.float32)
-        stretch, bend = (np.float32(turns * scale[:, None]).transpose(0, 2, 1) for scale in (sizes, 1 / sizes))
+        stretch, bend = ((turns * scale[:, None]).astype(np.float32).swapaxes(1, 2) for scale in (sizes, 1 / sizes))
         pieces, first = [], 0
         for mesh, instances in self._parts.items():
             own = slice(first, first := first + len(instances))
