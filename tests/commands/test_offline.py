@@ -30,7 +30,7 @@ def clip(tmp_path):
 def test_the_offline_demo(demo, tmp_path, capsys):
     result = evp(capsys, "demo", "--offline", "--out", tmp_path)
     assert [line.split()[3] for line in result.out.splitlines() if "started" in line] == DEMO_GESTURES
-    assert "ceiling" in result.out and "wall" in result.out
+    assert "ceiling" in result.out and "wall" in result.out and "a room of" in result.out
     assert cv2.VideoCapture(str(tmp_path / "demo.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 300
     stored = Counter(
         (own.is_truth, type(own.message).__name__)

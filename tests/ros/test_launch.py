@@ -31,10 +31,10 @@ def test_the_demo(demo, ros, tmp_path):
         "left_arm_clockwise",
         "hand_clapping",
     ]
-    assert "ceiling" in done.stdout
+    assert "ceiling" in done.stdout and "m high" in done.stdout
     assert cv2.VideoCapture(str(tmp_path / "evp_demo/demo.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 200
     assert_same(read_all(tmp_path / "evp_demo/bag"), read_all(demo), from_first=True)
-    assert {"/layout/wireframe", "/gesture/events", "/tf_static"} <= set(
+    assert {"/layout/wireframe", "/layout/plan", "/gesture/events", "/tf", "/tf_static"} <= set(
         open_recording(tmp_path / "evp_demo/bag").types
     )
 

@@ -30,12 +30,13 @@ from evt_ros.simulation.painter import BRIGHTNESS, Framing, paint, strokes
 from evt_ros.simulation.people import acted
 from evt_ros.simulation.trunk import upright_trunk
 
-_NAME = "demo-turn-3"  # Change it with the scene, or cached bags would go stale.
+_NAME = "demo-turn-4"  # Change it with the scene, or cached bags would go stale.
 _SIZE, _RIG = Size(640, 360), Rig(frame_zoom=1.0)
 _ROOM_SEED, _PERSON_SEED = 5, 1
 _PAN_US, _PERSON_SECONDS, _ENTRY_SECONDS = 4_000_000, 11.0, 1.3
-_PAN_RADIANS, _FIELD_OF_VIEW = 5.0, 1.7  # Together, all round and a little more.
+_FIELD_OF_VIEW = 1.7  # Wide enough for the floor and the ceiling.
 _PLAN = np.array([(0, 0), (6, 0), (6, 5.5), (0, 5.5)])  # Large enough for its floor and ceiling to show.
+_DARKER = 0.8  # The person against the room, in log brightness, so that both arms show.
 _SCRIPT = [
     Act(NONE, 0, perform=everyday.stand),
     Act("right_hand_wave", 2.0),
@@ -65,11 +66,12 @@ def _scene() -> Iterator[Labelled]:
     heading = math.atan2(*room.plan.max(0)[::-1])
 
     def turning(seconds: float) -> PinholeCamera:
+        """From facing a wall, so that the plan lies square, round to the last corner."""
         share = max(seconds * 1e6 / _PAN_US, 0)
         left = (0.95 - share if share < 0.9 else 5 * (1 - share) ** 2) / 0.95
         # A hand-held camera bobs, which is what makes level lines show.
         bob = 0.1 * math.sin(6 * seconds) * min(10 * (1 - share), 1)
-        return PinholeCamera(spot, orientation(heading + _PAN_RADIANS * left, bob), _SIZE, _FIELD_OF_VIEW)
+        return PinholeCamera(spot, orientation(heading + (math.tau - heading) * left, bob), _SIZE, _FIELD_OF_VIEW)
 
     stopped = turning(_PAN_US / 1e6)
 
@@ -103,7 +105,7 @@ def _person(background: np.ndarray) -> tuple[Clip, np.ndarray]:
     neck = np.stack([_SIZE.width * (1.12 - 0.55 * entered), np.full(len(entered), 0.45 * _SIZE.height)], 1)
     framing = Framing(neck, np.full(len(entered), 0.5 * _SIZE.height), 2.0)
     rows, level = strokes(limbs, framing), float(np.median(background))
-    rows[..., BRIGHTNESS] += level
+    rows[..., BRIGHTNESS] += level - _DARKER
     duration = round(_PERSON_SECONDS * 1e6)
     events = interference.mixed(
         filmed(painted(rows, background), Pixels(), rng), interference.background_noise(_SIZE, duration, 0.2, rng)
