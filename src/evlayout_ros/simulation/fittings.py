@@ -27,7 +27,8 @@ def framed(scene: Scene, wall: Place, along: Span, up: Span, mirror_share: float
     smallest, is_mirror = min(along[1] - along[0], up[1] - up[0]), rng.happens(mirror_share)
     face = scene.dark()._replace(gloss=MIRROR) if is_mirror else scene.picture(rng.between(0.7, 2))
     if rng.happens(0.06):
-        scene.add(shapes.CYLINDER, wall, along, about(sum(up) / 2, 0.04), about(out, smallest), face, tilt=1.571)
+        scene.add(shapes.DISC, wall, along, up, (out, out), scene.joinery)
+        scene.add(shapes.DISC, wall, inset(along, smallest / 12), inset(up, smallest / 12), (0.045, 0.045), face)
         return
     if rng.happens(0.8):
         width = min(rng.log_between(0.012, 0.1), smallest / 6)

@@ -97,7 +97,7 @@ def window(scene: Scene, wall: Place, along: Span, bay: Span, paint: Material, c
         corners = _outline(wall, along, up)
         scene.label("window", *corners, corners[0])
     if scene.daylight > 0:
-        aim, size = Place(0, 0, wall.heading).point(0, 0.95, -0.3), (along[1] - along[0]) * (up[1] - up[0])
+        aim, size = Place(0, 0, wall.heading).point(0, 0.9, -0.43), (along[1] - along[0]) * (up[1] - up[0])
         power = math.exp(scene.daylight) * min(size, 4) * (0.2 + shown) * 0.45
         where, shadow = wall.point(sum(along) / 2, 0.3, up[1] - 0.6), rng.log_between(0.04, 0.12)
         scene.lamps.append(Lamp(where, power, 1.2, aim, 0.3, 1.2, shadow_blur=shadow))

@@ -94,6 +94,8 @@ def room_of(scene: Scene, plan: np.ndarray, textures: Textures) -> Room:
         rng.between(1.8, 4.5),
         rng.log_between(0.004, 0.06),
     )
+    if rng.happens(0.2):  # Pale rooms bounce so much light that their corners barely show.
+        light = light._replace(ambient=light.ambient * (0, 0.2, 0.2, 0.2) + (rng.between(0.8, 2), 0, 0, 0))
     return Room(plan, scene.height, geometry, light, *scene.labels(), textures, np.reshape(scene.obstacles, (-1, 2, 3)))
 
 

@@ -76,7 +76,12 @@ def _arch() -> Mesh:
     return _surface(np.cos(angles), np.array([0, 0, 0, 1, 1, 1]), np.maximum(curve, (1, 0, 0, 0, 0, 1)))
 
 
-ARCH = _arch()
+def _disc() -> Mesh:
+    angles, radii = np.linspace(0, math.tau, 25)[:, None], np.arange(2)
+    return _surface(radii * np.cos(angles), 0 * radii, radii * np.sin(angles))
+
+
+ARCH, DISC = _arch(), _disc()
 PANEL, SLAB = _flat([0, 1, 5, 4]), _flat([0, 1, 3, 2])
 BOX = _flat([0, 1, 5, 4], [2, 3, 7, 6], [0, 1, 3, 2], [4, 5, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5])
 COVING = _flat([0, 1, 7, 6], [0, 4, 6, 6], [1, 5, 7, 7])
