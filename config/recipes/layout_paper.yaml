@@ -1,6 +1,7 @@
 # The Ev-Layout paper's network, on labelled recordings (--data) or on simulated rooms.
 task: layout
-preprocessing: {kind: voxel_grid, side: 256, bins: 5}
+imagenet: timm/swin_tiny_patch4_window7_224.ms_in1k
+preprocessing: {kind: voxel_grid, side: 256, bins: 5, est_steps: 17, window_us: 10000}
 network:
   backbone: swin_unet
   widths: [96, 192, 384, 768]
@@ -10,8 +11,10 @@ network:
   decoder_attention_blocks: [2, 2, 2]
   decoder_local_blocks: [0, 0, 0]
   expansion: 4
+  swin_layers: true
   fusion_width: 64
   wide_heads: true
+  hawp: true
   line_features: 128
   classifier_width: 1024
   relation_blocks: 0

@@ -1,20 +1,48 @@
 """Training recipes: YAML files that name a task and give its settings."""
 
 import importlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
+from evlayout_ros.detection.detector import TASK as LAYOUT
+from evlayout_ros.training import fine_tuning
 from evstream.errors import InputError, one_line
+from evstream.inference.model_file import ModelFile
 from evstream.resources import shipped
 from evstream.settings import from_mapping
 from evstream.yaml_files import check_limits
+from evt_ros.model import TASK as GESTURES
 
-_TASKS = {  # Each one's module, its class, and the folders that it takes.
-    "gesture_streams": ("evt_ros.training.streaming", "StreamingTask", ("motions",)),
-    "gesture_clips": ("evt_ros.training.clips", "ClipTask", ("data",)),
-    "layout": ("evlayout_ros.training.task", "LayoutTask", ("data", "scenery")),
+
+class TrainingTask(NamedTuple):
+    """Its module imports PyTorch, so it is only named here. The functions serve a run that starts from a model."""
+
+    module: str
+    class_name: str
+    folders: tuple[str, ...]
+    model_task: str
+    are_workers_busy: bool = True
+    default_start: Callable[[Any], Path | None] = lambda recipe: None
+    inherited: Callable[[ModelFile], dict[str, Any]] = lambda start: {}
+    compare: Callable[[Any, ModelFile, ModelFile], str] = lambda task, start, model: ""
+
+
+TRAINING_TASKS = {
+    "gesture_streams": TrainingTask("evt_ros.training.streaming", "StreamingTask", ("motions",), GESTURES),
+    "gesture_clips": TrainingTask("evt_ros.training.clips", "ClipTask", ("data",), GESTURES),
+    "layout": TrainingTask(
+        "evlayout_ros.training.task",
+        "LayoutTask",
+        ("data", "scenery"),
+        LAYOUT,
+        are_workers_busy=False,
+        default_start=fine_tuning.default_start,
+        inherited=fine_tuning.inherited,
+        compare=fine_tuning.compare,
+    ),
 }
 _MOST_BASES = 5
 
@@ -33,14 +61,14 @@ def read_recipe(name: str, changes: list[str], inherited: dict[str, Any] | None 
         for part in reversed(key.split(".")):
             value = {part: value}
         values = _merged(values, value)
-    if (kind := values.pop("task", None)) not in tuple(_TASKS):
-        raise InputError(f"{name} must name its task: {', '.join(_TASKS)}")
-    return kind, from_mapping(importlib.import_module(_TASKS[kind][0]).Recipe, values, "recipe")
+    if (kind := values.pop("task", None)) not in tuple(TRAINING_TASKS):
+        raise InputError(f"{name} must name its task: {', '.join(TRAINING_TASKS)}")
+    return kind, from_mapping(importlib.import_module(TRAINING_TASKS[kind].module).Recipe, values, "recipe")
 
 
 def make_task(kind: str, recipe: Any, cache_scenes: bool = False, **folders: Path | None) -> Any:
     """`folders` are the command's --data, --scenery and --motions."""
-    module, name, accepted = _TASKS[kind]
+    module, name, accepted = TRAINING_TASKS[kind][:3]
     given = {option: folder for option, folder in folders.items() if folder}
     for option, folder in given.items():
         if option not in accepted:

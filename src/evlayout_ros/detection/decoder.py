@@ -1,4 +1,4 @@
-"""The paper's decoder: one window's lines and junctions, by which training scores a network."""
+"""The decoder of pooled votes: one window's lines and junctions, by which training scores a network."""
 
 import math
 

@@ -11,3 +11,6 @@ CHANNELS = OFFSET.stop
 # Models with a room network also give these, ahead of the features that only networks read.
 VIEW = slice(CHANNELS, CHANNELS + 3)  # Their means over the picture: see `evlayout_ros.detection.view`.
 GATHERED = slice(LINE.start + 1, LINE.stop), slice(VIEW.stop, None)  # What the room network reads.
+# Models with HAWP's decoder end in these, all from 0 to 1.
+ATTRACTION = slice(-5, -1)  # The distance and the direction to the nearest line, and the angles to its two ends.
+RESIDUAL = -1  # How wrong that distance may be.

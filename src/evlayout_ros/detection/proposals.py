@@ -32,7 +32,7 @@ class Proposals(NamedTuple):
 def propose(maps: np.ndarray) -> Proposals:
     """`maps` has the channels of `fields`, with probabilities where the network has logits."""
     on_line = 1 - maps[fields.LINE.start]
-    junctions = _junction_peaks(maps[fields.JUNCTION], maps[fields.OFFSET])
+    junctions = junction_peaks(maps[fields.JUNCTION], maps[fields.OFFSET], _LEAST_JUNCTION, _MAX_JUNCTIONS)
     fits = _fit_lines(on_line, maps[fields.FOOT], maps[fields.DIRECTION])
     segments = _segments(fits, junctions, on_line)
     segments = segments[np.argsort(-segments[:, 6], kind="stable")[:MAX_LINES]]
@@ -40,7 +40,8 @@ def propose(maps: np.ndarray) -> Proposals:
 
 
 @njit(cache=True)
-def _junction_peaks(heat: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def junction_peaks(heat: np.ndarray, offsets: np.ndarray, least: float, most: int) -> np.ndarray:
+    """The strongest first, as rows of `Proposals.junctions`."""
     total = heat[0] + heat[1]
     height, width = total.shape
     peaks = np.empty((total.size, 4))
@@ -48,15 +49,12 @@ def _junction_peaks(heat: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     for row in range(height):
         for column in range(width):
             value = total[row, column]
-            if (
-                value > _LEAST_JUNCTION
-                and value >= total[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].max()
-            ):
+            if value > least and value >= total[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].max():
                 peaks[count, 0] = min(max(column + 0.5 + offsets[0, row, column], 0), width)
                 peaks[count, 1] = min(max(row + 0.5 + offsets[1, row, column], 0), height)
                 peaks[count, 2], peaks[count, 3] = heat[0, row, column], heat[1, row, column]
                 count += 1
-    return peaks[np.argsort(-peaks[:count, 2] - peaks[:count, 3])[:_MAX_JUNCTIONS]]
+    return peaks[np.argsort(-peaks[:count, 2] - peaks[:count, 3])[:most]]
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")

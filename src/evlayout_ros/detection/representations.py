@@ -30,15 +30,25 @@ class Representation:
     kind: str = "split_voxel_grid"
     side: int = 192
     bins: int = 3
+    est_steps: int = 0  # If given, the network learns the kernel of `est`, and gets events at so many steps in time.
+    window_us: int = 0  # If given, every window lasts so long. Otherwise it holds a fixed number of events.
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise InputError(f"no representation '{self.kind}'; there are: {', '.join(KINDS)}")
         if self.bins < 2 or self.side < 16 or self.side % 16 or (self.kind == RELEASED and self.side != 256):
             raise InputError(f"a representation needs 2 bins or more, and a side that 16 divides (256 for {RELEASED})")
+        if not (self.est_steps == 0 or self.bins <= self.est_steps <= 64) or not 0 <= self.window_us <= 1_000_000:
+            raise InputError("est_steps must be 0 or from bins to 64, and window_us from 0 to 1,000,000")
+
+    @property
+    def has_learned_kernel(self) -> bool:
+        return self.kind == "est" and self.est_steps > 0
 
     @property
     def channels(self) -> int:
+        if self.has_learned_kernel:
+            return 2 * self.est_steps
         return {"voxel_grid": self.bins, "ec_sae": 4, "ec_sae_star": 2, RELEASED: 2}.get(self.kind, 2 * self.bins)
 
     def __call__(self, events: Events, size: Size, turns: np.ndarray = UNTURNED) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +63,7 @@ class Representation:
         shares = (np.arange(_SLICES) + 0.5) * ((len(turns) - 1) / _SLICES)
         weights = (1 - np.abs(shares[:, None] - np.arange(len(turns)))).clip(0)
         slices = (weights @ to_picture.reshape(-1, 9)).astype(np.float32)
-        planes = np.zeros((side, side, 2, self.bins + 1), np.float32)
+        planes = np.zeros((side, side, 2, (self.est_steps if self.has_learned_kernel else self.bins) + 1), np.float32)
         rates = np.zeros((cells, cells, RATE_BINS), np.float32)
         count = max(_accumulate(*events.columns, slices, _DITHER, self.kind == "est", planes, rates), 1)
         planes = planes.transpose(2, 3, 0, 1)
@@ -69,7 +79,7 @@ class Representation:
             return np.concatenate([_compressed(counts.sum(1)), latest])
         if self.kind == "ec_sae_star":
             return np.stack([_compressed(counts.sum((0, 1))), latest.max(0)])
-        return _compressed(counts)
+        return counts if self.has_learned_kernel else _compressed(counts)
 
 
 def _compressed(counts: np.ndarray) -> np.ndarray:

@@ -12,19 +12,22 @@ _EVENTS_PER_PIXEL = 0.11
 _SMALL_SENSOR_EVENTS, _MOST_PER_PIXEL = 50_000, 0.75  # Faint corners need about so many, on any sensor.
 _SPARE = 1.15  # So that a thinned stream still fills the window when its rate falls.
 _LONGEST_US = 100_000
+_MOST_EVENTS = 1_000_000  # In a window of fixed duration, which is cut short beyond that.
 
 
 class Windows:
     """A window ends on each tick, and reaches back for a fixed number of events.
 
     So an edge sweeps about as far in every window, whether the camera moves slowly or fast.
+    Given `duration_us`, it reaches back for that time instead, as in the paper.
     """
 
-    def __init__(self, size: Size, period_us: int) -> None:
+    def __init__(self, size: Size, period_us: int, duration_us: int = 0) -> None:
         pixels = size.width * size.height
         self.wanted = round(max(_EVENTS_PER_PIXEL * pixels, min(_SMALL_SENSOR_EVENTS, _MOST_PER_PIXEL * pixels)))
+        self._most, self._longest = (_MOST_EVENTS, duration_us) if duration_us else (self.wanted, _LONGEST_US)
         self._period = period_us
-        self.budget = Budget(round(_SPARE * self.wanted), period_us)
+        self.budget = Budget(round(_SPARE * self._most), period_us)
         self._chunks: deque[Events] = deque()
         self._held = 0
         self.next_tick: int | None = None
@@ -55,13 +58,13 @@ class Windows:
 
     def ending_at(self, t: int) -> Events:
         chunks = list(self._chunks)
-        events = Events.join([own[max(self._held - self.wanted, 0) :] for own in chunks[:1]] + chunks[1:])
-        return events[int(np.searchsorted(events.t, max(t - _LONGEST_US, self._since))) :]
+        events = Events.join([own[max(self._held - self._most, 0) :] for own in chunks[:1]] + chunks[1:])
+        return events[int(np.searchsorted(events.t, max(t - self._longest, self._since))) :]
 
     def _keep(self, events: Events) -> None:
         if len(events):
             self._chunks.append(events)
             self._held += len(events)
-            oldest = events.t[-1] - _LONGEST_US
-            while self._held - len(self._chunks[0]) >= self.wanted or self._chunks[0].t[-1] < oldest:
+            oldest = events.t[-1] - self._longest
+            while self._held - len(self._chunks[0]) >= self._most or self._chunks[0].t[-1] < oldest:
                 self._held -= len(self._chunks.popleft())

@@ -25,11 +25,41 @@ class LocalBlock(nn.Module):
         return features + self.layer(features)
 
 
+class PatchEmbedding(nn.Module):
+    """Swin's: a linear map of each patch."""
+
+    def __init__(self, inputs: int, width: int, patch: int) -> None:
+        super().__init__()
+        self.proj, self.norm = nn.Conv2d(inputs, width, patch, patch), nn.LayerNorm(width)
+
+    def forward(self, picture: Tensor) -> Tensor:
+        return self.norm(self.proj(picture).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+class PatchMerging(nn.Module):
+    """Swin's: a linear map of each 2x2 patches, taken column by column."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.norm, self.reduction = nn.LayerNorm(4 * inputs), nn.Linear(4 * inputs, outputs, bias=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        groups = features.unflatten(3, (-1, 2)).unflatten(2, (-1, 2)).permute(0, 2, 4, 5, 3, 1).flatten(3)
+        return self.reduction(self.norm(groups)).permute(0, 3, 1, 2)
+
+
 class AttentionBlock(nn.Module):
     """A Swin block. With a window as large as the map, it is a plain transformer block."""
 
     def __init__(
-        self, width: int, side: int, window: int, expansion: int, shifted: bool = False, fusion_width: int = 0
+        self,
+        width: int,
+        side: int,
+        window: int,
+        expansion: int,
+        shifted: bool = False,
+        fusion_width: int = 0,
+        activation: type[nn.Module] = nn.ReLU,
     ) -> None:
         super().__init__()
         self.side, self.window = side, min(window, side)
@@ -39,7 +69,7 @@ class AttentionBlock(nn.Module):
         self.query_key_value = nn.Linear(width, 3 * width)
         self.merge = nn.Linear(width, width)
         self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, expansion * width), nn.ReLU(), nn.Linear(expansion * width, width)
+            nn.LayerNorm(width), nn.Linear(width, expansion * width), activation(), nn.Linear(expansion * width, width)
         )
         self.etdf = ETDF()
         self.sffm = SFFM(self.window**2, self.heads, fusion_width) if fusion_width else None

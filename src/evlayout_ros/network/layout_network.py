@@ -6,7 +6,9 @@ from torch.nn import functional
 
 from evlayout_ros.detection import fields
 from evlayout_ros.detection.representations import PATCH, Representation
-from evlayout_ros.network.blocks import convolution
+from evlayout_ros.network.blocks import PatchEmbedding, convolution
+from evlayout_ros.network.est_kernel import EstKernel
+from evlayout_ros.network.hawp_classifier import HawpClassifier
 from evlayout_ros.network.plain_backbones import TransformerInTransformer, VisionTransformer
 from evlayout_ros.network.relations import RelationBlock
 from evlayout_ros.network.room_network import RoomNetwork
@@ -24,9 +26,14 @@ class FieldNetwork(nn.Module):
 
     def __init__(self, shape: Shape, representation: Representation) -> None:
         super().__init__()
-        width = shape.widths[0]
-        self.embedding = nn.Sequential(
-            convolution(representation.channels, width // 2, 4, 2), convolution(width // 2, width, 4, 2)
+        width, inputs, self._is_hawp = shape.widths[0], representation.channels, shape.hawp
+        self.kernel: nn.Module = nn.Identity()
+        if representation.has_learned_kernel:
+            self.kernel, inputs = EstKernel(representation.est_steps, representation.bins), 2 * representation.bins
+        self.embedding = (
+            PatchEmbedding(inputs, width, PATCH)
+            if shape.swin_layers
+            else nn.Sequential(convolution(inputs, width // 2, 4, 2), convolution(width // 2, width, 4, 2))
         )
         shape.check(representation.side // PATCH)
         self.backbone = _BACKBONES[shape.backbone](shape, representation.side // PATCH)
@@ -34,19 +41,26 @@ class FieldNetwork(nn.Module):
         if shape.wide_heads:
             expansion, hidden = (nn.Conv2d(width, width * PATCH**2, 1), nn.PixelShuffle(PATCH)), 5 * 64
             self.heads = nn.Sequential(*expansion, convolution(width, 256, 3, PATCH), convolution(256, hidden))
-        self.output = nn.Conv2d(hidden, fields.CHANNELS + shape.line_features, 1)
+        self.output = nn.Conv2d(hidden, shape.channels, 1)
         priors = torch.zeros(self.output.out_channels)
         priors[fields.LINE.start], priors[fields.JUNCTION] = 4, -4
         self.output.bias = nn.Parameter(priors)
 
     def logits(self, picture: Tensor, timing: Tensor) -> Tensor:
-        return self.output(self.heads(self.backbone(self.embedding(picture), timing)))
+        return self.output(self.heads(self.backbone(self.embedding(self.kernel(picture)), timing)))
 
     @staticmethod
-    def maps(logits: Tensor) -> Tensor:
-        line, junction = fields.LINE, fields.JUNCTION
-        parts = (logits[:, line].softmax(1), logits[:, line.stop : junction.start], logits[:, junction].sigmoid())
-        return torch.cat([*parts, logits[:, junction.stop :]], 1)
+    def junction_logits(logits: Tensor) -> Tensor:
+        """HAWP's classes: no junction, whose logit is 0, then each kind."""
+        return functional.pad(logits[:, fields.JUNCTION], (0, 0, 0, 0, 1, 0))
+
+    def maps(self, logits: Tensor) -> Tensor:
+        line, junction, last = fields.LINE, fields.JUNCTION, fields.ATTRACTION.start
+        parts = [logits[:, line].softmax(1), logits[:, line.stop : junction.start]]
+        if not self._is_hawp:
+            return torch.cat([*parts, logits[:, junction].sigmoid(), logits[:, junction.stop :]], 1)
+        parts += [self.junction_logits(logits).softmax(1)[:, 1:], logits[:, fields.OFFSET].sigmoid() - 0.5]
+        return torch.cat([*parts, logits[:, fields.CHANNELS : last], logits[:, last:].sigmoid()], 1)
 
     def forward(self, picture: Tensor, timing: Tensor) -> Tensor:
         return self.maps(self.logits(picture, timing))
@@ -57,7 +71,7 @@ class LineClassifier(nn.Module):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        channels, width = fields.CHANNELS + shape.line_features, shape.classifier_width
+        channels, width = shape.channels, shape.classifier_width
         inputs = channels * (_POOLED + 2 * len(_BEYOND_ENDS)) + 2 * _POOLED + 7
         self.hidden = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
         self.relations = nn.ModuleList(RelationBlock(width) for _ in range(shape.relation_blocks))
@@ -95,7 +109,7 @@ class LayoutNetwork(nn.Module):
     def __init__(self, shape: Shape, representation: Representation) -> None:
         super().__init__()
         self.fields = FieldNetwork(shape, representation)
-        self.classifier = LineClassifier(shape)
+        self.classifier = HawpClassifier(shape) if shape.hawp else LineClassifier(shape)
         if shape.room_width:
-            channels = torch.arange(fields.CHANNELS + shape.line_features)
+            channels = torch.arange(shape.channels)
             self.room = RoomNetwork(sum(len(channels[part]) for part in fields.GATHERED) + 1, shape.room_width)

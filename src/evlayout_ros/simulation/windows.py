@@ -36,9 +36,9 @@ class LabelledWindow:
     size: Size
     truth: Wireframe  # At the window's end.
 
-    def varied(self, rng: Rng) -> "LabelledWindow":
+    def varied(self, rng: Rng, may_shorten: bool = True) -> "LabelledWindow":
         """Perhaps mirrored, perhaps with its polarity flipped, and shorter."""
-        events, truth = self.events[round(len(self.events) * rng.between(0, 0.6)) :], self.truth
+        events, truth = self.events[round(len(self.events) * rng.between(0, 0.6 * may_shorten)) :], self.truth
         if rng.happens(0.5):
             events, truth = replace(events, x=self.size.width - 1 - events.x), truth.mirrored(self.size.width)
         return LabelledWindow(replace(events, p=1 - events.p) if rng.happens(0.5) else events, self.size, truth)
@@ -93,6 +93,13 @@ def _turned_within(wide: PinholeCamera, size: Size, rng: Rng) -> PinholeCamera:
         if (seen >= 0).all() and (seen <= wide.size).all():
             return camera
         zoom *= 0.97
+
+
+def timed_window(view: View, duration: int, rng: Rng) -> LabelledWindow:
+    """Of a fixed length, so that a slow turn or a dark room leaves few events on its edges."""
+    size = rng.one_of(list(_SENSORS), list(_SENSORS.values()))
+    window = measured_window(view, size, rng.log_between(0.2, 8), rng.log_between(5, 1000), duration, rng)
+    return window.varied(rng, may_shorten=False)
 
 
 def measured_window(view: View, size: Size, turn_rate: float, lux: float, duration: int, rng: Rng) -> LabelledWindow:

@@ -8,7 +8,9 @@ from torch.nn import functional
 from evlayout_ros.detection import fields
 from evlayout_ros.detection.proposals import MAX_LINES, propose
 from evlayout_ros.detection.representations import Representation
+from evlayout_ros.network.hawp_classifier import HawpClassifier
 from evlayout_ros.network.layout_network import LayoutNetwork
+from evlayout_ros.training import hawp
 from evlayout_ros.training.targets import FIELD_WEIGHT, OFFSET_WEIGHT, line_targets
 from evlayout_ros.training.turns import TurnLosses, windows_of
 from evlayout_ros.wireframe import LINE_KINDS, Wireframe
@@ -34,11 +36,15 @@ class Objective(torch.nn.Module):
         pictures = pictures.contiguous(memory_format=torch.channels_last)
         logits = self.layout.fields.logits(pictures, timings).float().contiguous()
         maps, truths = self.layout.fields.maps(logits), batch["truths"]
-        arrays = maps[: len(truths)].detach().cpu().numpy()
+        arrays, rng = maps[: len(truths)].detach().cpu().numpy(), Rng(batch["seed"])
         losses = _dense_losses(logits, batch["targets"])
         if has_turns:
             losses |= self.turn_losses(self.layout.room, maps[singles:], batch)
-        return losses | {"classes": self._class_loss(maps[: len(truths)], arrays, truths, Rng(batch["seed"]))}
+        if isinstance(classifier := self.layout.classifier, HawpClassifier):
+            # Its junction loss replaces ours. Our line maps are still learned, since the node gathers them.
+            losses |= hawp.field_losses(logits, maps, batch)
+            return losses | {"classes": hawp.class_loss(classifier, maps[: len(truths)], arrays, truths, rng)}
+        return losses | {"classes": self._class_loss(maps[: len(truths)], arrays, truths, rng)}
 
     def _class_loss(self, maps: Tensor, arrays: np.ndarray, truths: list[Wireframe], rng: Rng) -> Tensor:
         lines = np.zeros((len(truths), MAX_LINES + _TRUE_LINES, 2, 2), np.float32)

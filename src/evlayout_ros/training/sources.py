@@ -16,7 +16,8 @@ from evlayout_ros.detection.representations import PATCH, RELEASED, Representati
 from evlayout_ros.detection.windowing import Windows
 from evlayout_ros.evaluation.label_files import Index, LabelledLayout, labels_beside, read_index, since_first_event
 from evlayout_ros.simulation.textures import Textures
-from evlayout_ros.simulation.windows import LabelledWindow, random_views, random_window
+from evlayout_ros.simulation.view import View
+from evlayout_ros.simulation.windows import LabelledWindow, random_views, random_window, timed_window
 from evlayout_ros.wireframe import Wireframe
 from evstream.conditioning.thinning import Run
 from evstream.errors import InputError
@@ -59,12 +60,17 @@ class SimulatedRooms:
         rooms = fresh_scenes(lambda own: list(islice(random_views(own, textures), _VIEWS_PER_ROOM)), rng, self._cache)
         pool = ScenePool(chain.from_iterable(rooms), self._pooled, self._uses, rng)
         while True:
-            yield _example(random_window(pool.draw(), rng), self._representation)
+            yield self._example_of(pool.draw(), rng)
 
     def validation(self, count: int) -> Iterator[Example]:
         rng = Rng("validation")
         for view in islice(random_views(rng, Textures(self._scenery, held_out=True)), count):
-            yield _example(random_window(view, rng), self._representation)
+            yield self._example_of(view, rng)
+
+    def _example_of(self, view: View, rng: Rng) -> Example:
+        duration = self._representation.window_us
+        window = timed_window(view, duration, rng) if duration else random_window(view, rng)
+        return _example(window, self._representation)
 
 
 class LabelledData:
@@ -124,7 +130,8 @@ class LabelledData:
                 if labels[0].size:
                     recording.take_labelled_size(labels[0].size)
                 labels = since_first_event(labels, recording)
-                for index, (label, events) in enumerate(_windows_at(recording.events(), recording.size, labels)):
+                windows = Windows(recording.size, 1 << 60, self._representation.window_us)
+                for index, (label, events) in enumerate(_windows_at(recording.events(), windows, labels)):
                     np.save(
                         file := Path(self._scratch.name, f"{number}-{index}.npy"),
                         np.stack([events.t - events.t[0], *events.columns[1:]]).astype(np.int32),
@@ -134,14 +141,15 @@ class LabelledData:
 
     def _stored(self, file: Path, size: Size, truth: Wireframe, rng: Rng | None) -> Example:
         window = LabelledWindow(Events.of(*np.load(file)), size, truth)
-        return _example(window.varied(rng) if rng else window, self._representation)
+        window = window.varied(rng, may_shorten=not self._representation.window_us) if rng else window
+        return _example(window, self._representation)
 
 
 def _windows_at(
-    chunks: Iterator[Events], size: Size, labels: list[LabelledLayout]
+    chunks: Iterator[Events], windows: Windows, labels: list[LabelledLayout]
 ) -> Iterator[tuple[LabelledLayout, Events]]:
     """The window that a node would use at each label's time."""
-    windows, waiting, first, latest = Windows(size, 1 << 60), list(labels), None, 0
+    waiting, first, latest = list(labels), None, 0
 
     def take(events: Events) -> None:
         list(windows.ticks(Run(events, latest, first or 0)))

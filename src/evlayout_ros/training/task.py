@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from evlayout_ros.detection.decoder import decoded
+from evlayout_ros.detection import decoder, hawp
 from evlayout_ros.detection.detector import TASK, Detector
 from evlayout_ros.detection.proposals import MAX_LINES
 from evlayout_ros.detection.representations import PATCH, Representation
@@ -17,6 +17,8 @@ from evlayout_ros.evaluation.average_precision import LayoutScore
 from evlayout_ros.mapping.cylinder import RAYS
 from evlayout_ros.network.layout_network import LayoutNetwork
 from evlayout_ros.network.shape import Shape
+from evlayout_ros.training.hawp import hawp_targets
+from evlayout_ros.training.imagenet import start_from_imagenet
 from evlayout_ros.training.objective import Objective
 from evlayout_ros.training.pixels import SIMULATED_KIND
 from evlayout_ros.training.sources import LabelledData, SimulatedRooms
@@ -46,6 +48,7 @@ class Recipe:
     calibration_windows: int = 80
     validation_windows: int = 300
     fine_tune: bool = False  # Start from the shipped model, unless --from names another.
+    imagenet: str = "none"  # Or a Swin to start from: its name at Hugging Face, or its folder.
 
 
 class LayoutTask:
@@ -76,6 +79,8 @@ class LayoutTask:
             windows, pool = recipe.windows_per_turn, (recipe.pooled_panoramas, recipe.turns_per_panorama)
             self._singles, self._turn_count = (self._singles, 1) if data else (0, max(self._singles // windows, 1))
             self._turns = SimulatedTurns(self._side, windows, scenery, *pool, cache_scenes)
+        if recipe.imagenet != "none":
+            start_from_imagenet(self.layout.fields, recipe.imagenet)
 
     def batches(self, rng: Rng) -> Iterator[Batch]:
         examples, turns = self._source.training(rng), self._turns.training(rng) if self._turns else iter(())
@@ -86,9 +91,11 @@ class LayoutTask:
                 batch["pictures"] = np.stack([own.picture for own in singles])
                 batch["timings"] = np.stack([own.timing for own in singles])
             if drawn:
-                batch |= {name: np.stack([arrays[name] for arrays, _ in drawn]) for name in drawn[0][0]}
+                batch |= _stacked([arrays for arrays, _ in drawn])
             truths = [own.truth for own in singles] + [truth for _, own in drawn for truth in own]
             batch["targets"] = np.stack([dense_targets(truth, self._side) for truth in truths])
+            if self._recipe.network.hawp:
+                batch |= _stacked([hawp_targets(truth, self._side) for truth in truths])
             yield batch | {"truths": truths[: len(singles) or _CLASSIFIED]}
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
@@ -140,7 +147,12 @@ class LayoutTask:
     def validated(self, model: ModelFile) -> dict[str, float | None]:
         """A model's scores on the windows that are held out."""
         detector, score = Detector(model), LayoutScore()
+        decoded = hawp.decoded if self._recipe.network.hawp else decoder.decoded
         for example in self._source.validation(self._recipe.validation_windows):
             found = decoded(detector.maps(example.picture, example.timing), detector.graphs["classifier"])
             score.add(found, example.truth, Size(self._side, self._side))
         return score.summary()
+
+
+def _stacked(examples: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {name: np.stack([own[name] for own in examples]) for name in examples[0]}

@@ -4,25 +4,17 @@ import argparse
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import cv2
 import yaml
 
-from evlayout_ros.detection.detector import SHIPPED_MODEL
-from evlayout_ros.detection.detector import TASK as LAYOUT
-from evlayout_ros.network.shape import Shape
 from evp import options as shared
-from evp.recipes import make_task, read_recipe
+from evp.recipes import TRAINING_TASKS, make_task, read_recipe
 from evstream.errors import InputError, one_line
 from evstream.extras import require_training
 from evstream.inference.model_file import ModelFile
 from evstream.inference.runtime import load_weights
 from evstream.outputs import new_output, refuse_existing
-from evstream.settings import from_mapping
-from evt_ros.model import TASK as GESTURES
-
-_FEWEST_WINDOWS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,12 +63,10 @@ def main(options: argparse.Namespace) -> None:
         torch.distributed.init_process_group("gloo" if device == "cpu" else "nccl")
 
     kind, recipe = read_recipe(options.recipe, options.set)
-    if kind == LAYOUT and recipe.fine_tune:
-        options.start = options.start or SHIPPED_MODEL
-    start = ModelFile.load(options.start, LAYOUT if kind == LAYOUT else GESTURES) if options.start else None
-    if start and kind == LAYOUT:
-        sizes = {"network": asdict(from_mapping(Shape, start.network, "network")), "preprocessing": start.preprocessing}
-        _, recipe = read_recipe(options.recipe, options.set, sizes)
+    entry = TRAINING_TASKS[kind]
+    options.start = options.start or entry.default_start(recipe)
+    if start := ModelFile.load(options.start, entry.model_task) if options.start else None:
+        _, recipe = read_recipe(options.recipe, options.set, entry.inherited(start))
     torch.manual_seed(recipe.schedule.seed)
     folders = {name: getattr(options, name) for name in ("data", "scenery", "motions")}
     task = make_task(kind, recipe, options.cache_scenes, **folders)
@@ -89,26 +79,15 @@ def main(options: argparse.Namespace) -> None:
     described = {"task": kind} | asdict(recipe) | sources
     checkpoint = options.out.with_name(options.out.name + ".checkpoint")
     trainer = Trainer(task, device, checkpoint, described)
-    trainer.run(options.minutes, share_cores(device, options.workers, are_workers_busy=kind != LAYOUT))
+    trainer.run(options.minutes, share_cores(device, options.workers, entry.are_workers_busy))
     if not is_distributed or torch.distributed.get_rank() == 0:
         model = task.model_file(described | {"trained_steps": trainer.step, "skipped_steps": trainer.skipped})
-        # The held-out windows are pre-processed as the recipe says, which the first model must expect too.
-        is_comparable = start and kind == LAYOUT and start.preprocessing == model.preprocessing
-        if is_comparable:
-            model.metrics["before_training"] = task.validated(start)
+        comparison = entry.compare(task, start, model) if start else ""
         with new_output(options.out) as scratch:
             model.save(scratch)
         checkpoint.unlink(missing_ok=True)
         print(yaml.safe_dump({str(options.out): model.metrics}, sort_keys=False), end="")
-        if is_comparable:
-            print(_comparison(model.metrics))
+        if comparison:
+            print(comparison)
     if is_distributed:
         torch.distributed.destroy_process_group()
-
-
-def _comparison(metrics: dict[str, Any]) -> str:
-    before, after = metrics["before_training"], metrics.get("validation") or metrics["simulated_validation"]
-    if not (count := after["windows"]):
-        return "No window was held out, so nothing was measured: that takes ten labels or more"
-    doubt = f", too few to go by; label {10 * _FEWEST_WINDOWS} or more" if count < _FEWEST_WINDOWS else ""
-    return f"sAP was {before['sAP']} before and is {after['sAP']} after, on {count} held-out windows{doubt}"
