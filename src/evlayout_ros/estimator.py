@@ -17,6 +17,7 @@ from evlayout_ros.tracking.attitude import Attitude, compile_attitude
 from evlayout_ros.tracking.level import Level
 from evlayout_ros.wireframe import Tracked
 from evstream.algorithm import Algorithm
+from evstream.conditioning.conditioner import Conditioner
 from evstream.conditioning.thinning import Run
 from evstream.events import Events, Size
 from evstream.geometry.lens import Lens
@@ -57,7 +58,7 @@ class LayoutEstimator(Algorithm[Estimate]):
     ) -> None:
         """Ids and counts go on from those of `follows`, the estimator of a stream that has restarted."""
         self.detector, self.settings = detector, settings or LayoutParameters()
-        self._windows = Windows(size, round(1e6 / self.settings.detection_rate))
+        self._windows = self._new_windows(size)
         super().__init__(size, self.settings.filters, self._windows.budget)
         self.attitude = Attitude(size)
         self.model: RoomModel = RoomModel(follows.model.identities.next_id if follows else 1)
@@ -78,7 +79,14 @@ class LayoutEstimator(Algorithm[Estimate]):
     def retune(self, detector: Detector, settings: LayoutParameters) -> None:
         if detector is not self.detector:
             self.model.clear()
+        has_other_windows = detector.representation.window_us != self.detector.representation.window_us
         self.detector, self.settings = detector, settings
+        if has_other_windows:
+            self._windows = self._new_windows(self.size)
+            self.conditioner = Conditioner(self.size, settings.filters, self._windows.budget)
+
+    def _new_windows(self, size: Size) -> Windows:
+        return Windows(size, round(1e6 / self.settings.detection_rate), self.detector.representation.window_us)
 
     @property
     def lens(self) -> Lens:
@@ -95,7 +103,7 @@ class LayoutEstimator(Algorithm[Estimate]):
     def _finish(self) -> list[Estimate]:
         end, self._is_behind = self._windows.last_end(self._has_every_event), False
         estimates = [] if end is None else self._look(end, is_last=True)
-        self._windows = Windows(self.size, self._windows.budget.period_us)
+        self._windows = self._new_windows(self.size)
         self._looked_at = self._now
         return estimates
 

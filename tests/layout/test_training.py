@@ -1,130 +1,204 @@
+"""Exports are slow, so the networks are tiny and each exported model serves several checks."""
+
 import json
+from dataclasses import asdict, replace
+from functools import cache
 from itertools import islice
 
 import numpy as np
 import pytest
 
-from evlayout_ros.detection.detector import SHIPPED_MODEL, load_detector
+from evlayout_ros.detection import fields, hawp
+from evlayout_ros.detection.detector import SHIPPED_MODEL, Detector, load_detector
+from evlayout_ros.detection.proposals import propose
 from evlayout_ros.detection.released_preprocessing import released_arrays
+from evlayout_ros.detection.representations import Representation
+from evlayout_ros.estimator import LayoutEstimator
 from evlayout_ros.evaluation.label_files import ev_layout_record
+from evlayout_ros.mapping.cylinder import Cylinder
+from evlayout_ros.network.shape import Shape
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.windows import random_views, random_window
+from evlayout_ros.training import fine_tuning
 from evlayout_ros.wireframe import LINE_KINDS
+from evp.cli import main
 from evp.recipes import make_task, read_recipe
+from evstream.events import Events, Size
 from evstream.inference.model_file import ModelFile
+from evstream.inference.runtime import torch_graphs
+from evstream.settings import from_mapping
 from evstream.simulation.rng import Rng
-from support import assert_one_line_error, evp, saved
+from support import assert_one_line_error, assert_same, cut_anywhere, evp, saved
 
 pytestmark = pytest.mark.usefixtures("torch")
+TINY = [
+    "network={widths: [16, 16], windows: [4, 4], attention_blocks: [0, 1], local_blocks: [0, 0]}",
+    "network={decoder_attention_blocks: [0], decoder_local_blocks: [1], wide_heads: false, fusion_width: 4}",
+    "network={line_features: 4, classifier_width: 16, int8: false}",
+    "preprocessing.side=64",
+    "imagenet=none",
+]
+BRIEF = ["schedule={steps: 2, batch: 2}", "windows_per_turn=2", "calibration_windows=2", "validation_windows=1"]
 
 
-def windows(count):
+@cache
+def windows():
     rng = Rng("labelled")
-    return [random_window(view, rng) for view in islice(random_views(rng, Textures()), count)]
+    return [random_window(view, rng) for view in islice(random_views(rng, Textures()), 2)]
 
 
-def test_etdf_is_the_divergence_of_two_poisson_processes(torch):
-    from evlayout_ros.network.fusion import ETDF
+def labelled(folder):
+    records = [
+        ev_layout_record(saved(folder / f"{index}.npz", own.events, own.size).name, own.truth, own.size, {})
+        for index, own in enumerate(windows())
+    ]
+    (folder / "labels.json").write_text(json.dumps(records))
+    return folder
 
-    early, late = [4.0, 1.0], [1.0, 2.0]
-    similarity = ETDF()(torch.tensor([[early, early, late]]))[0]
-    divergence = sum(a * np.log(a / b) - a + b for a, b in zip(early, late, strict=True))
-    assert similarity[0].tolist() == pytest.approx([1, 1, 1 / (1 + divergence)], abs=1e-5)
+
+def train(capsys, recipe, changes, *options):
+    return evp(capsys, "train", recipe, "--workers=0", *(f"--set={own}" for own in changes), *options)
+
+
+def losses_before_and_after(task, steps, torch):
+    from evstream.training.trainer import Trainer
+
+    trainer, batch = Trainer(task, "cpu"), torch.utils.data.default_convert(next(task.batches(Rng(0))))
+    losses = [trainer.descend(batch, step / steps) for step in range(steps)]
+    return losses[0], losses[-1]
+
+
+def differences(model):
+    """Between ONNX Runtime and PyTorch, for each graph's probabilities."""
+    from evlayout_ros.network.layout_network import LayoutNetwork
+
+    detector, shape, window = Detector(model), from_mapping(Shape, model.network, "network"), windows()[0]
+    eager = torch_graphs(model, "cpu", LayoutNetwork(shape, detector.representation))
+    inputs = {"fields": [own[None] for own in detector.representation(window.events, window.size)]}
+    (maps,) = detector.graphs["fields"](*inputs["fields"])
+    scattered = np.random.default_rng(0).uniform(0, maps.shape[-1], (7, 2, 2))
+    lines = np.concatenate([(hawp.propose if shape.hawp else propose)(maps[0]).lines, scattered])
+    cylinder = Cylinder(len(gathered := detector.gathered(maps[0])))
+    cylinder.add(gathered, np.array([(0, -1, 0), (0, 0, -1.5), (1, 0, 0)]), 1)
+    inputs |= {"classifier": [maps, lines[None].astype(np.float32)], "room": [cylinder.means[None], np.float32([1.4])]}
+    found = {}
+    for name, graph in detector.graphs.items():
+        errors = [
+            abs(ours - theirs) for ours, theirs in zip(graph(*inputs[name]), eager[name](*inputs[name]), strict=True)
+        ]
+        if name == "fields" and shape.int8:
+            errors = [errors[0][:, part] for part in (fields.LINE, fields.JUNCTION)]
+        found[name] = np.concatenate(errors, None)
+    return found
+
+
+def test_the_shipped_graphs_agree_with_the_shipped_weights():
+    errors = differences(ModelFile.load(SHIPPED_MODEL))
+    assert errors.pop("classifier").max() < 1e-4
+    for name, own in errors.items():
+        print(f"the 8-bit {name} graph differs by {own.mean():.5f} on average, and by {own.max():.3f} at most")
+        assert own.mean() < 0.003 and np.quantile(own, 0.999) < 0.1
 
 
 @pytest.mark.parametrize("backbone", ["swin_unet", "vit", "tnt"])
 def test_each_backbone_learns(backbone, torch, tmp_path):
-    from evstream.training.trainer import Trainer
-
-    records = [
-        ev_layout_record(saved(tmp_path / f"{index}.npz", own.events, own.size).name, own.truth, own.size, {})
-        for index, own in enumerate(windows(2))
-    ]
-    (tmp_path / "labels.json").write_text(json.dumps(records))
-    changes = [
-        f"network.backbone={backbone}",
-        "preprocessing.side=64",
-        "network.windows=[4,4,4]",
-        "schedule.batch=2",
-        "schedule.warm_up_steps=5",
-        "schedule.learning_rate=0.01",
-    ]
-    task = make_task(*read_recipe("layout", changes), data=tmp_path)
-    trainer, batches, losses = Trainer(task, "cpu"), task.batches(Rng(0)), []
-    for step in range(50):
-        parts = trainer.descend(torch.utils.data.default_convert(next(batches)), step / 50)
-        losses.append(parts["lines"] + parts["junctions"])
-    assert np.mean(losses[-5:]) < 0.5 * np.mean(losses[:5])
+    quick = "schedule={batch: 2, warm_up_steps: 2, learning_rate: 0.03}"
+    changes = [*TINY, quick, f"network={{backbone: {backbone}, room_width: 0}}"]
+    task = make_task(*read_recipe("layout", changes), data=labelled(tmp_path))
+    before, after = (own["lines"] + own["junctions"] for own in losses_before_and_after(task, 20, torch))
+    assert after < 0.5 * before
 
 
-def test_the_paper_size_network_has_about_the_authors_cost(torch):
-    from evlayout_ros.network.layout_network import LayoutNetwork
-    from evstream.training.export import flops, parameter_count
-
-    _, recipe = read_recipe("layout_paper", [])
-    network = LayoutNetwork(recipe.network, recipe.preprocessing).eval()
-    assert parameter_count(network) == pytest.approx(30.5e6, rel=0.15)
-    assert flops(
-        network.fields, {"picture": torch.zeros(1, 5, 256, 256), "timing": torch.zeros(1, 8, 64, 64)}
-    ) == pytest.approx(26e9, rel=0.25)
+@pytest.fixture(scope="module")
+def room_model(tmp_path_factory):
+    pytest.importorskip("torch")
+    path = tmp_path_factory.mktemp("model") / "room.evmodel"
+    changes = [*TINY, *BRIEF, "network={room_width: 4, attention_blocks: [0, 0]}"]
+    assert main(["train", "layout", "--workers=0", f"--out={path}", *(f"--set={own}" for own in changes)]) == 0
+    return path
 
 
-def test_fine_tuning_from_labelme_files_and_their_times(tmp_path, capsys):
-    (window,) = windows(1)
+def test_a_room_network_trains_and_its_graphs_agree_with_pytorch(room_model):
+    errors = differences(ModelFile.load(room_model))
+    assert errors.keys() == {"fields", "classifier", "room"} and max(own.max() for own in errors.values()) < 1e-4
+
+
+def test_fine_tuning_from_labelme_files_and_their_times(room_model, tmp_path, capsys):
+    window = windows()[0]
     saved(tmp_path / "data/room.npz", window.events, window.size)
     (labels := tmp_path / "data/room_labels").mkdir()
     shapes = [
         {"label": LINE_KINDS[kind], "shape_type": "line", "points": line.tolist()}
         for line, kind in zip(window.truth.lines, window.truth.line_kinds, strict=True)
     ]
-    (labels / "7.json").write_text(
-        json.dumps({"shapes": shapes, "imageWidth": window.size.width, "imageHeight": window.size.height})
-    )
-    command = [
-        "train",
-        "layout_fine_tune",
-        "--data",
-        tmp_path / "data",
-        "--set=schedule.steps=2",
-        "--set=schedule.batch=2",
-        "--out",
-        tmp_path / "m.evmodel",
-    ]
-    assert_one_line_error(evp(capsys, *command), "times.csv")
-    (labels / "times.csv").write_text("Image;Time (ms)\n7.png;9,9\n")
-    result = evp(capsys, *command)
-    assert result.status == 0 and "No window was held out" in result.out
-    before, after = (
-        ModelFile.load(path).weights["fields.output.weight"] for path in (SHIPPED_MODEL, tmp_path / "m.evmodel")
-    )
-    assert 0 < np.abs(after - before).max() < 0.01
-
-
-def test_a_model_of_another_shape_runs_and_trains_on(tmp_path, capsys, torch):
-    small = ["network.attention_blocks=[1,1,2]", "network.relation_blocks=0", "network.int8=false"]
-    quick = ["validation_windows=1", "pooled_views=4", "schedule.steps=1", "schedule.batch=1"]
-    model = make_task(*read_recipe("layout", small + quick)).model_file({})
-    model.save(old := tmp_path / "old.evmodel")
-    assert load_detector(str(old)).cost == model.metrics["cost"]
-    changes = [f"--set={change}" for change in quick]
-    result = evp(capsys, "train", "layout_fine_tune", "--from", old, "--out", tmp_path / "m", *changes)
+    for index in range(10):
+        (labels / f"{index}.json").write_text(
+            json.dumps({"shapes": shapes, "imageWidth": window.size.width, "imageHeight": window.size.height})
+        )
+    options = ["--data", tmp_path / "data", "--from", room_model, "--out", tmp_path / "m"]
+    assert_one_line_error(train(capsys, "layout_fine_tune", BRIEF, *options), "times.csv")
+    (labels / "times.csv").write_text("Image;Time (ms)\n" + "".join(f"{index}.png;9,{index}\n" for index in range(10)))
+    result = train(capsys, "layout_fine_tune", [*BRIEF, "network.int8=true"], *options)
     assert result.status == 0 and " after, on 1 held-out windows, too few to go by" in result.out
-    assert ModelFile.load(tmp_path / "m").metrics["before_training"] == model.metrics["simulated_validation"]
-    assert ModelFile.load(tmp_path / "m").weights.keys() == model.weights.keys()
+    before, after = ModelFile.load(room_model), ModelFile.load(tmp_path / "m")
+    assert after.metrics["before_training"]["windows"] == 1 and after.weights.keys() == before.weights.keys()
+    for name in ("fields.output.weight", "room.output.weight"):
+        assert 0 < np.abs(after.weights[name] - before.weights[name]).max() < 0.01
+    assert max(own.mean() for own in differences(after).values()) < 0.003
 
 
-def test_padding_does_not_change_how_proposals_are_scored(torch):
-    from evlayout_ros.network.relations import RelationBlock
+def test_a_model_keeps_its_own_settings_when_it_trains_on(tmp_path):
+    """Even those that it is too old to name."""
+    assert fine_tuning.default_start(read_recipe("layout_fine_tune", [])[1]) == SHIPPED_MODEL
+    start = ModelFile.load(SHIPPED_MODEL)
+    start.preprocessing.pop("window_us", None)
+    _, recipe = read_recipe("layout_paper", [], fine_tuning.inherited(start))
+    assert (recipe.imagenet, recipe.preprocessing.window_us, recipe.network.hawp) == ("none", 0, False)
+    task = make_task("layout", recipe, data=labelled(tmp_path))
+    model = replace(start, preprocessing=asdict(recipe.preprocessing), metrics={"validation": task.validated(start)})
+    assert fine_tuning.compare(task, start, model).startswith("No window was held out")
 
-    block, tokens, lines = RelationBlock(16), torch.rand(1, 5, 16), 48 * torch.rand(1, 5, 2, 2)
-    lines[:, 3:] = 0
-    np.testing.assert_allclose(
-        block(tokens, lines)[:, :3].detach(), block(tokens[:, :3], lines[:, :3]).detach(), atol=1e-5
-    )
+
+def test_the_papers_parts_learn_export_and_run_on_fixed_windows(detector, torch):
+    quick = "schedule={batch: 2, warm_up_steps: 2, learning_rate: 0.01}"
+    changes = [*TINY, *BRIEF, quick, "preprocessing.kind=est"]
+    task = make_task(*read_recipe("layout_paper", changes))
+    fixed_kernel = task.layout.fields.kernel.table().detach()
+    before, after = losses_before_and_after(task, 40, torch)
+    assert {name for name in before if after[name] < 0.8 * before[name]} == {
+        "lines",
+        "attraction",
+        "junctions",
+        "classes",
+    }
+    assert (task.layout.fields.kernel.table() - fixed_kernel).abs().max() > 0.01
+    model = task.model_file({})
+    assert max(own.max() for own in differences(model).values()) < 1e-4
+
+    window = windows()[0]
+    events = Events.join([replace(window.events, t=window.events.t + 10_000 * step) for step in range(7)])
+    started, changed = LayoutEstimator(Detector(model), window.size), LayoutEstimator(detector, window.size)
+    changed.retune(started.detector, changed.settings)
+    for estimator, pieces in ((started, 0), (changed, 30)):
+        t = [estimate.t for part in cut_anywhere(events, pieces) for estimate in estimator.take(part)][-1]
+        expected = events[slice(*events.t.searchsorted((t - 10_000, t)))]
+        assert estimator.detections == 2 and estimator.model.room
+        assert_same(estimator.window, expected)
+
+
+def test_labelled_recordings_are_cut_into_fixed_windows(tmp_path):
+    from evlayout_ros.training.sources import LabelledData
+
+    size, representation = Size(64, 64), Representation("est", 16, 2, est_steps=2, window_us=10_000)
+    t = np.arange(0, 30_000, 10)
+    saved(tmp_path / "a.npz", Events.of(t, 0 * t, np.where(t < 19_990, 0, 60), t % 2), size)
+    (tmp_path / "labels.json").write_text(json.dumps([ev_layout_record("a.npz", windows()[0].truth, size, {})]))
+    picture = next(LabelledData(representation, tmp_path).training(Rng(0))).picture
+    assert picture[:, -1].any() and not picture[:, 0].any()
 
 
 def test_the_authors_arrays_are_used_as_they_are(tmp_path, capsys):
-    (window,) = windows(1)
+    window = windows()[0]
     picture, maps = released_arrays(window.events, window.size)
     for folder, array in (
         ("", np.concatenate([np.zeros((3, 256, 256)), picture]).transpose(1, 2, 0)),
@@ -134,22 +208,7 @@ def test_the_authors_arrays_are_used_as_they_are(tmp_path, capsys):
         (tmp_path / "images" / folder).mkdir(exist_ok=True)
         np.save(tmp_path / "images" / folder / "a.npy", array)
     (tmp_path / "train.json").write_text(json.dumps([ev_layout_record("a.png", window.truth, window.size, {})]))
-    small = [
-        "network.widths=[16,16,16,16]",
-        "network.wide_heads=false",
-        "network.classifier_width=16",
-        "schedule.steps=1",
-        "schedule.batch=1",
-    ]
-    result = evp(
-        capsys,
-        "train",
-        "layout_paper_release",
-        "--data",
-        tmp_path,
-        "--out",
-        tmp_path / "m.evmodel",
-        *(f"--set={change}" for change in small),
-    )
+    changes = [*TINY, *BRIEF, "preprocessing.side=256", "network={windows: [8, 8], attention_blocks: [2, 0]}"]
+    result = train(capsys, "layout_paper_release", changes, "--data", tmp_path, "--out", tmp_path / "m")
     assert result.status == 0 and "used as they are" in result.err
-    assert load_detector(str(tmp_path / "m.evmodel")).representation.kind == "ev_layout_release"
+    assert load_detector(str(tmp_path / "m")).representation.kind == "ev_layout_release"
