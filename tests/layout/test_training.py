@@ -34,7 +34,7 @@ pytestmark = pytest.mark.usefixtures("torch")
 TINY = [
     "network={widths: [16, 16], windows: [4, 4], attention_blocks: [0, 1], local_blocks: [0, 0]}",
     "network={decoder_attention_blocks: [0], decoder_local_blocks: [1], wide_heads: false, fusion_width: 4}",
-    "network={line_features: 4, classifier_width: 16, int8: false}",
+    "network={line_features: 4, classifier_width: 16, relation_blocks: 0, int8: false}",
     "preprocessing.side=64",
     "imagenet=none",
 ]
@@ -113,7 +113,7 @@ def test_each_backbone_learns(backbone, torch, tmp_path):
 def room_model(tmp_path_factory):
     pytest.importorskip("torch")
     path = tmp_path_factory.mktemp("model") / "room.evmodel"
-    changes = [*TINY, *BRIEF, "network={room_width: 4, attention_blocks: [0, 0]}"]
+    changes = [*TINY, *BRIEF, "network={room_width: 4, attention_blocks: [0, 0], relation_blocks: 1}"]
     assert main(["train", "layout", "--workers=0", f"--out={path}", *(f"--set={own}" for own in changes)]) == 0
     return path
 
@@ -135,15 +135,18 @@ def test_fine_tuning_from_labelme_files_and_their_times(room_model, tmp_path, ca
         (labels / f"{index}.json").write_text(
             json.dumps({"shapes": shapes, "imageWidth": window.size.width, "imageHeight": window.size.height})
         )
-    options = ["--data", tmp_path / "data", "--from", room_model, "--out", tmp_path / "m"]
+    before = ModelFile.load(room_model)  # Its relation block goes, since that is the slowest to export.
+    weights = {name: own for name, own in before.weights.items() if ".relations." not in name}
+    replace(before, network=before.network | {"relation_blocks": 0}, weights=weights).save(tmp_path / "start")
+    options = ["--data", tmp_path / "data", "--from", tmp_path / "start", "--out", tmp_path / "m"]
     assert_one_line_error(train(capsys, "layout_fine_tune", BRIEF, *options), "times.csv")
     (labels / "times.csv").write_text("Image;Time (ms)\n" + "".join(f"{index}.png;9,{index}\n" for index in range(10)))
     result = train(capsys, "layout_fine_tune", [*BRIEF, "network.int8=true"], *options)
     assert result.status == 0 and " after, on 1 held-out windows, too few to go by" in result.out
-    before, after = ModelFile.load(room_model), ModelFile.load(tmp_path / "m")
-    assert after.metrics["before_training"]["windows"] == 1 and after.weights.keys() == before.weights.keys()
+    after = ModelFile.load(tmp_path / "m")
+    assert after.metrics["before_training"]["windows"] == 1 and after.weights.keys() == weights.keys()
     for name in ("fields.output.weight", "room.output.weight"):
-        assert 0 < np.abs(after.weights[name] - before.weights[name]).max() < 0.01
+        assert 0 < np.abs(after.weights[name] - weights[name]).max() < 0.01
     assert max(own.mean() for own in differences(after).values()) < 0.003
 
 
@@ -208,7 +211,7 @@ def test_the_authors_arrays_are_used_as_they_are(tmp_path, capsys):
         (tmp_path / "images" / folder).mkdir(exist_ok=True)
         np.save(tmp_path / "images" / folder / "a.npy", array)
     (tmp_path / "train.json").write_text(json.dumps([ev_layout_record("a.png", window.truth, window.size, {})]))
-    changes = [*TINY, *BRIEF, "preprocessing.side=256", "network={windows: [8, 8], attention_blocks: [2, 0]}"]
+    changes = [*TINY, *BRIEF, "preprocessing.side=256", "network={windows: [8, 8], attention_blocks: [1, 0]}"]
     result = train(capsys, "layout_paper_release", changes, "--data", tmp_path, "--out", tmp_path / "m")
     assert result.status == 0 and "used as they are" in result.err
     assert load_detector(str(tmp_path / "m")).representation.kind == "ev_layout_release"
