@@ -28,7 +28,7 @@ from evstream.inference.model_file import ModelFile
 from evstream.inference.runtime import torch_graphs
 from evstream.settings import from_mapping
 from evstream.simulation.rng import Rng
-from support import assert_one_line_error, assert_same, cut_anywhere, evp, saved
+from support import assert_one_line_error, assert_same, cut_anywhere, evp, random_events, saved
 
 pytestmark = pytest.mark.usefixtures("torch")
 TINY = [
@@ -178,9 +178,10 @@ def test_the_papers_parts_learn_export_and_run_on_fixed_windows(detector, torch)
     model = task.model_file({})
     assert max(own.max() for own in differences(model).values()) < 1e-4
 
-    window = windows()[0]
-    events = Events.join([replace(window.events, t=window.events.t + 10_000 * step) for step in range(7)])
-    started, changed = LayoutEstimator(Detector(model), window.size), LayoutEstimator(detector, window.size)
+    size = Size(192, 192)
+    events = random_events(70_000, size, duration=70_000)
+    events.y[:] = (events.x + events.t // 2000) % size.height  # A moving edge.
+    started, changed = LayoutEstimator(Detector(model), size), LayoutEstimator(detector, size)
     changed.retune(started.detector, changed.settings)
     for estimator, pieces in ((started, 0), (changed, 30)):
         t = [estimate.t for part in cut_anywhere(events, pieces) for estimate in estimator.take(part)][-1]

@@ -111,7 +111,7 @@ def room_targets(lines: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.n
         curves = places(points_along(lines[kinds == kind], np.linspace(0, 1, 12)[None]))
         curves[..., 0] = curves[:, :1, 0] + _wrapped(curves[..., 0] - curves[:, :1, 0])
         for shift in (-COLUMNS, 0, COLUMNS):
-            cv2.polylines(outline, list(np.int32((curves + (shift, 0)) * 16)), False, 255, 1, cv2.LINE_AA, 4)
+            cv2.polylines(outline, list(((curves + (shift, 0)) * 16).astype(np.int32)), False, 255, 1, cv2.LINE_AA, 4)
     return rows, corners, outlines
 
 

@@ -115,7 +115,7 @@ class LayoutTask:
             room = {"means": torch.from_numpy(means[:1]), "heights": torch.ones(1)}
             graphs["room"], cost["flops_per_fit"] = onnx_graph(network.room, room), flops(network.room, room)
             if self._recipe.network.int8:
-                heights = np.resize(np.float32([0, 0.4, 1.6]), (len(means), 1))
+                heights = np.resize(np.array([0, 0.4, 1.6], np.float32), (len(means), 1))
                 graphs["room"] = quantised(graphs["room"], list(zip(means[:, None], heights, strict=True)))
         model = ModelFile(
             TASK,
