@@ -123,7 +123,7 @@ class LayoutEstimator(Algorithm[Estimate]):
             if on_edges or (attitude.is_known_still and self._is_confirmed(t)):
                 self._confirmed_at = t
             if is_last or self.model.is_due(t):
-                self.model.fit(t, self.detector, self._camera_height(t))
+                self.model.fit(t, self.detector, self._camera_height(t), self._is_exact)
         self._rgb_has_stopped = bool(self._frame_times) and abs(t - self._frame_times[-1]) > _RGB_STALE_US
         return [self.estimate_at(t)] if self._rgb_has_stopped or not self._frame_times else []
 
@@ -144,9 +144,13 @@ class LayoutEstimator(Algorithm[Estimate]):
     def _is_confirmed(self, t: int) -> bool:
         return self._confirmed_at is not None and t - self._confirmed_at < _UNCONFIRMED_US
 
+    @property
+    def _is_exact(self) -> bool:
+        return bool(self._level and self._level.is_measured and Device.EVENT_CAMERA in self.calibrations)
+
     def _camera_height(self, t: int) -> float:
         """0 where lines cannot be placed in metres."""
-        if not (self._level and self._level.is_measured and Device.EVENT_CAMERA in self.calibrations):
+        if not self._is_exact:
             return 0.0
         pose = self.attitude.placement(t)
         return self.settings.camera_height or (float(pose[2, 3]) if pose is not None and pose[2, 3] > _LOWEST else 0.0)

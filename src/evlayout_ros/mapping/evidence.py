@@ -8,7 +8,7 @@ import numpy as np
 from evlayout_ros.mapping.cylinder import COLUMNS, ROWS
 from evlayout_ros.wireframe import CEILING, DOOR, FLOOR, WALL, WINDOW
 
-_UNSEEN_CHANCE, _LEAST_CHANCE = 0.04, 0.004
+_CLAIM, _MOST_CLAIMED, _SHARPNESS, _SEEN_SHARE = 0.8, 0.97, 1.5, 0.2
 
 
 class Evidence(NamedTuple):
@@ -24,8 +24,11 @@ def plain_evidence(means: np.ndarray) -> Evidence:
     """From the averaged line maps alone, for a model that has no room network."""
     maps = np.moveaxis(means, 2, 0)
     seen = maps[-1]
-    borders = np.stack([maps[CEILING], maps[FLOOR]]) + np.where(seen > 0, _LEAST_CHANCE, _UNSEEN_CHANCE)
-    borders = np.stack([borders[0, : ROWS // 2], borders[1, ROWS // 2 :]])
+    borders = np.stack([maps[CEILING, : ROWS // 2], maps[FLOOR, ROWS // 2 :]])
+    # Averaging smears a line, so its peak is sharpened again. What the maps do not claim is mostly out of sight.
+    claimed = np.tanh(borders.sum(1, keepdims=True) / _CLAIM) * _MOST_CLAIMED
+    peaks, rest = borders**_SHARPNESS + 1e-9, np.where(seen > 0, _SEEN_SHARE, 1).reshape(borders.shape)
+    borders = peaks * (claimed / peaks.sum(1, keepdims=True)) + rest * ((1 - claimed) / rest.sum(1, keepdims=True))
     # A corner counts by its clearest third, since furniture hides the rest.
     corners = cv2.blur(maps[WALL], (1, ROWS // 8)).max(0).reshape(COLUMNS)
-    return Evidence(borders / borders.sum(1, keepdims=True), corners, maps[[WINDOW, DOOR]], seen)
+    return Evidence(borders.astype(np.float32), corners, maps[[WINDOW, DOOR]], seen)

@@ -17,6 +17,8 @@ _NEWS = 0.12  # Views' worth of directions seen for the first time, which call f
 _FIT_US = 100_000, 600_000  # The least time between fits, and the most while evidence comes.
 _FORGOTTEN = 0.5  # The share of old evidence that each window takes away while the camera travels.
 _LEAST_WEIGHT = 0.002
+_SWAY = 0.12  # Of `moved`. A hand that holds a camera moves it so much.
+_LEAST_SQUARENESS, _SETTLING_WINDOWS = 0.15, 100
 
 
 class RoomModel:
@@ -37,7 +39,7 @@ class RoomModel:
         `moved` says, from 0 to 1, how little the camera is where it was.
         """
         self._cylinder = self._cylinder or Cylinder(len(maps))
-        if moved:
+        if moved := max(moved - _SWAY, 0) / (1 - _SWAY):
             self._cylinder.fade(1 - _FORGOTTEN * moved**2, _LEAST_WEIGHT)
         left, top, right, bottom = lens.borders[:, 2] * (-1, -1, 1, 1)
         to_picture = np.array([(2, 0, -left - right), (0, 2, -top - bottom), (0, 0, 1)])
@@ -49,12 +51,16 @@ class RoomModel:
         elapsed, (least, most) = abs(t - self._fitted_at), _FIT_US
         return not self.room or elapsed >= most or (elapsed >= least and self._news >= _NEWS)
 
-    def fit(self, t: int, detector: Detector, camera_height: float) -> None:
-        """Does nothing without a new window. `camera_height` is in metres, or 0."""
+    def fit(self, t: int, detector: Detector, camera_height: float, is_exact: bool = True) -> None:
+        """Does nothing without a new window. `camera_height` is in metres, or 0.
+
+        `is_exact` says that the level was measured and the lens is calibrated.
+        """
         if not self._cylinder or self._windows == self._fitted_windows:
             return
         evidence = detector.evidence(self._cylinder.means, camera_height)
-        walls, ceiling = fit_walls(evidence, camera_height)
+        squareness = 1.0 if is_exact else min(_LEAST_SQUARENESS + self._windows / _SETTLING_WINDOWS, 0.7)
+        walls, ceiling = fit_walls(evidence, camera_height, squareness)
         walls = self.identities.of_walls(walls)
         openings = [opening for wall in walls for opening in find_openings(evidence, wall, ceiling)]
         self.room = Room(walls, self.identities.of_openings(openings), ceiling)

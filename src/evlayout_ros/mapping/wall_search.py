@@ -42,8 +42,8 @@ class Found(NamedTuple):
     starts: np.ndarray  # Columns, which run on past the cylinder's last. A wall ends where the next starts.
 
 
-def find_walls(evidence: Evidence, weights: np.ndarray, camera_height: float) -> Found:
-    """`weights` are per column. `camera_height` is in metres, or 0."""
+def find_walls(evidence: Evidence, weights: np.ndarray, camera_height: float, squareness: float) -> Found:
+    """`weights` are per column. `camera_height` is in metres, or 0. `squareness` scales the cost of a slanted wall."""
     ceiling, floor = evidence.borders.transpose(0, 2, 1) @ _TO_BINS
     shift = _ceiling_shift(ceiling, floor, weights, camera_height)
     likelihoods = (floor + _OUTLIER) * (ceiling[:, (np.arange(_BINS) - shift).clip(0, _BINS - 1)] + _OUTLIER)
@@ -54,7 +54,7 @@ def find_walls(evidence: Evidence, weights: np.ndarray, camera_height: float) ->
     scores = np.log(likelihoods[columns]) * weights[columns, None].astype(np.float32)
     cornerness = np.maximum(evidence.corners, np.roll(evidence.corners, 1))[columns]
     bonuses = _CORNER_WORTH * np.log(cornerness / 0.15 + 0.15) * weights[columns]
-    directions, bins, starts = _best_path(scores, bonuses.astype(np.float32), BEARINGS[first] - heading).T
+    directions, bins, starts = _best_path(scores, bonuses.astype(np.float32), BEARINGS[first] - heading, squareness).T
     return Found(heading, shift * _BIN, directions, _NEAREST + _BIN * bins, starts + first)
 
 
@@ -91,7 +91,7 @@ def _offset(angle: float) -> int:
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _best_path(scores: np.ndarray, bonuses: np.ndarray, first_bearing: float) -> np.ndarray:
+def _best_path(scores: np.ndarray, bonuses: np.ndarray, first_bearing: float, squareness: float) -> np.ndarray:
     """Rows of direction, distance bin and first column."""
     never = np.float32(-1e9)
     totals, begun = np.full((DIRECTIONS, _BINS), never), np.zeros((DIRECTIONS, _BINS), np.int32)
@@ -114,8 +114,8 @@ def _best_path(scores: np.ndarray, bonuses: np.ndarray, first_bearing: float) ->
             if math.cos(angle) < _STEEPEST:
                 total[:] = never
                 continue
-            is_slanted = direction % (DIRECTIONS // 4) > 0
-            cost, toll = np.float32(_SLANT_COST * is_slanted), np.float32(_SLANT_COST_A_COLUMN * is_slanted)
+            slant = squareness * (direction % (DIRECTIONS // 4) > 0)
+            cost, toll = np.float32(_SLANT_COST * slant), np.float32(_SLANT_COST_A_COLUMN * slant)
             before, here, after = _offset(angle - STEP / 2), _offset(angle), _offset(angle + STEP / 2)
             count, mark = _BINS - max(before, after), np.int32(column * DIRECTIONS + direction)
             entry, score, out, wall = entries[before:], scores[column, here:], exits[after:], ended[column + 1, after:]

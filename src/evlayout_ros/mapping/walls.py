@@ -46,10 +46,13 @@ class Wall:
         return self.points(np.array([self.start, self.end]))
 
 
-def fit_walls(evidence: Evidence, camera_height: float) -> tuple[list[Wall], float]:
-    """The walls, counter-clockwise, and the ceiling's height above the camera."""
+def fit_walls(evidence: Evidence, camera_height: float, squareness: float = 1.0) -> tuple[list[Wall], float]:
+    """The walls, counter-clockwise, and the ceiling's height above the camera.
+
+    `squareness` is under 1 where a doubtful level or focal length may make right angles look otherwise.
+    """
     weights = evidence.seen.max(0)
-    found = find_walls(evidence, weights, camera_height)
+    found = find_walls(evidence, weights, camera_height, squareness)
     directions, log_distances, starts = found.directions, found.log_distances, found.starts
     ends = np.append(starts[1:], starts[0] + COLUMNS)
     if (
@@ -60,7 +63,7 @@ def fit_walls(evidence: Evidence, camera_height: float) -> tuple[list[Wall], flo
     ):
         ends[-1] = ends[0] + COLUMNS
         directions, log_distances, starts, ends = directions[1:], log_distances[1:], starts[1:], ends[1:]
-    fit = _Fit(evidence, weights, starts, ends, directions % (DIRECTIONS // 4) == 0)
+    fit = _Fit(evidence, weights, starts, ends, (directions % (DIRECTIONS // 4) == 0) * squareness**3)
     fit.normals, fit.log_distances = found.heading + directions * (math.tau / DIRECTIONS), log_distances.copy()
     fit.log_ceiling = found.log_ceiling
     for _ in range(3):
@@ -74,9 +77,9 @@ class _Fit:
     log_ceiling: float
 
     def __init__(
-        self, evidence: Evidence, weights: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_square: np.ndarray
+        self, evidence: Evidence, weights: np.ndarray, starts: np.ndarray, ends: np.ndarray, squareness: np.ndarray
     ) -> None:
-        self._is_square = is_square
+        self._squareness = squareness
         columns = np.arange(starts[0], ends[-1])
         self._owners, self._bearings = np.arange(len(starts)).repeat(ends - starts), BEARINGS[0] + columns * STEP
         self._borders, self._weights = evidence.borders[:, :, columns % COLUMNS], weights[columns % COLUMNS]
@@ -118,7 +121,7 @@ class _Fit:
         blocks.append(((own_slopes - next_slopes) / crossing[:, None], gaps, corner_trust))
 
         matrix, wanted, weights = map(np.concatenate, zip(*blocks, strict=True))
-        damping = np.concatenate([np.full(count, 0.02), np.where(self._is_square, _SQUARENESS, 0.02), (0.02, 0.1)])
+        damping = np.concatenate([np.full(count, 0.02), _SQUARENESS * self._squareness + 0.02, (0.02, 0.1)])
         change = np.linalg.solve(matrix.T * weights @ matrix + np.diag(damping), matrix.T @ (weights * wanted))
         change = change.clip(-0.1, 0.1)
         self.log_distances += change[:count]

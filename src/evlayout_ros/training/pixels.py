@@ -69,7 +69,7 @@ def _views(panoramas: Tensor, to_room: Tensor, points: Tensor) -> Tensor:
 
 def _as_sensed(views: Tensor, draw: _Draws) -> Tensor:
     """Through some lens, with a dark current that flattens shadows, and perhaps a limit that flattens lamps."""
-    views = (views - views.mean((2, 3), keepdim=True)) * draw.log_between(0.7, 1.6)
+    views = (views - views.mean((2, 3), keepdim=True)) * draw.log_between(0.8, 1.8)
     views = views.minimum(draw.log_between(0.6, 8)).logaddexp(draw.between(-6, -1.2))
     blurred = functional.avg_pool2d(views, 3, 1, 1, count_include_pad=False)
     return views.lerp(blurred, draw.between(-1.5, 0.7)) + torch.randn_like(views) * draw.log_between(0.001, 0.015)
