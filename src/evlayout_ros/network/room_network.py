@@ -9,11 +9,13 @@ from torch.nn import functional
 
 from evlayout_ros.mapping.cylinder import COLUMNS, ROWS
 from evlayout_ros.network.blocks import LocalBlock, convolution
+from evlayout_ros.wireframe import CEILING, DOOR, FLOOR, LINE_KINDS, WALL, WINDOW
 from evstream.training.attention import attend
 
 _WRAP = 16  # Columns repeated at either side, so that convolutions see across the seam.
 _SECTOR = 8  # Columns to a token.
 _HEADS, _SECTOR_BLOCKS = 4, 2
+_LEAST_CHANCE = 0.01
 
 
 class _SectorBlock(nn.Module):
@@ -55,7 +57,7 @@ class RoomNetwork(nn.Module):
         self.expansions = nn.ModuleList(convolution(widths[i + 1], widths[i], 1) for i in range(2))
         self.decoder = nn.ModuleList(LocalBlock(widths[i]) for i in range(2))
         self.output = nn.Conv2d(width, 4 * 4, 1)
-        self.output.bias = nn.Parameter(torch.tensor([0.0, -3, -4, -4]).repeat_interleave(4))
+        nn.init.zeros_(self.output.weight)
 
     def logits(self, means: Tensor, heights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """`means` has its channels last. A camera's height is in metres, or 0 where it is unknown.
@@ -76,7 +78,11 @@ class RoomNetwork(nn.Module):
             expanded = functional.interpolate(self.expansions[index](features), scale_factor=2.0)
             features = self.decoder[index](skips[index] + expanded)
         maps = functional.pixel_shuffle(self.output(features), 2)[..., _WRAP:-_WRAP].float()
-        return maps[:, 0].unflatten(1, (2, -1)), maps[:, 1, ROWS // 4 : -ROWS // 4].mean(1), maps[:, 2:]
+        # It corrects the averaged lines, so it starts out no worse than they are.
+        lines = (means[..., : len(LINE_KINDS)].float() + _LEAST_CHANCE).log().permute(0, 3, 1, 2)
+        borders = torch.stack([lines[:, CEILING, : ROWS // 2], lines[:, FLOOR, ROWS // 2 :]], 1)
+        corners = (maps[:, 1] + lines[:, WALL])[:, 3 * ROWS // 8 : -3 * ROWS // 8].mean(1)
+        return maps[:, 0].unflatten(1, (2, -1)) + borders, corners, maps[:, 2:] + lines[:, WINDOW : DOOR + 1]
 
     def forward(self, means: Tensor, heights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         borders, corners, outlines = self.logits(means, heights)
