@@ -126,7 +126,8 @@ def simulated_windows(
     share, total = share.maximum(is_noise.reshape(-1, 1, 1, 1)), draw.log_between(0.3, 5) * side**2 / RATE_BINS
     rates = rates * (total * (1 - share) / (rates.sum((1, 2, 3), keepdim=True) + 1e-6))
     noise = noise * (total * share / noise.sum((1, 2, 3), keepdim=True))
-    counts = torch.poisson(_over_time(rates, flows, draw).add_(noise[:, :, None]))
+    expected = _over_time(rates * draw.between(0.55, 1.45, 1, side, side), flows, draw).add_(noise[:, :, None])
+    counts = expected.add_(torch.rand_like(expected)).floor_()  # A pixel fires evenly, but from an unknown phase.
     times = (torch.arange(RATE_BINS, device=device) + 0.5) / RATE_BINS * (representation.bins - 1)
     shares = (1 - (times - torch.arange(representation.bins, device=device)[:, None]).abs()).relu()
     timings = functional.avg_pool2d(counts.sum(1), PATCH)
