@@ -124,18 +124,20 @@ class Room:
     def plan(self, height: float, pose: np.ndarray, threshold: float) -> FloorPlan:
         """`pose` takes the level frame, in metres, to the plan's."""
 
-        def placed(points: np.ndarray) -> list[tuple[float, float]]:
-            return [(x, y) for x, y in (height * points @ pose[:2, :2].T + pose[:2, 3]).tolist()]
+        def placed(point: np.ndarray) -> tuple[float, float]:
+            return tuple((pose[:2, :2] @ (height * point) + pose[:2, 3]).tolist())
 
-        walls = tuple(PlanWall(wall.id, *placed(wall.ends), height * self._uncertainty(wall)) for wall in self.walls)
-        doorways = []
+        walls, doorways = [], []
+        for wall in self.walls:
+            start, end = map(placed, wall.ends)
+            walls.append(PlanWall(wall.id, start, end, height * self._uncertainty(wall)))
         for door in self.openings:
             if door.kind == DOOR and min(_outline_scores(door)[:2]) >= threshold:
                 sides = door.wall.points(np.array(door.bearings))
                 size = height * math.dist(*sides), height * (1 + float(door.heights[1]))
-                doorways.append(Doorway(door.id, door.wall.id, *placed(sides.mean(0, keepdims=True)), *size))
+                doorways.append(Doorway(door.id, door.wall.id, placed(sides.mean(0)), *size))
         is_closed = bool(walls) and not any(any(wall.is_open) for wall in self.walls)
-        return FloorPlan(walls, tuple(doorways), height * (1 + self.ceiling), is_closed)
+        return FloorPlan(tuple(walls), tuple(doorways), height * (1 + self.ceiling), is_closed)
 
     def _uncertainty(self, wall: Wall) -> float:
         """A wall's own evidence sets its distance beside the others', and all floors together set the scale."""

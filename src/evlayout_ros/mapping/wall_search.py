@@ -24,6 +24,9 @@ _SHIFTS = np.arange(-80, 115)
 _OUTLIER = 0.004
 _USUAL_CEILING, _CEILING_SPREAD = 2.65, 0.16  # Metres, and the deviation of their logarithm.
 _COLUMN_WORTH = 0.12  # Neighbouring columns err together.
+_CHORDS = np.array([8, 16])  # Columns between two points whose direction is a vote for the heading.
+_GUESSES, _FOCUS = np.linspace(0, math.tau, 60, endpoint=False), 10  # Of four times the heading.
+_LIKENESS = np.exp(_FOCUS * (np.cos(_GUESSES[:, None] - _GUESSES) - 1))
 
 DIRECTIONS = 48
 _STEEPEST = 0.13  # The cosine of a wall's angle to a column, beyond which it is an edge-on step.
@@ -70,18 +73,12 @@ def _ceiling_shift(ceiling: np.ndarray, floor: np.ndarray, weights: np.ndarray, 
 
 def _heading(likelihoods: np.ndarray, weights: np.ndarray) -> float:
     """The direction that most of the outline runs along or across."""
-    sharp = likelihoods**3
-    totals = sharp.sum(1)
-    points = np.exp(sharp @ _LOG_RANGES / totals + 1j * BEARINGS)
-    sureness = np.sqrt(likelihoods.max(1)) * weights
-    angles, votes = [], []
-    for gap in (6, 14):
-        angles.append(4 * np.angle(np.roll(points, gap) - points))
-        votes.append(np.minimum(sureness, np.roll(sureness, gap)))
-    turns, vote = np.exp(1j * np.concatenate(angles)), np.concatenate(votes)
-    guesses = np.exp(1j * np.linspace(0, math.tau, 45, endpoint=False))
-    near = np.exp(10 * ((guesses.conj()[:, None] * turns).real - 1)) * vote
-    return float(np.angle(near[near.sum(1).argmax()] @ turns) / 4)
+    points = np.exp(_LOG_RANGES[likelihoods.argmax(1)] + 1j * BEARINGS)
+    sureness, ahead = np.sqrt(likelihoods.max(1)) * weights, (np.arange(COLUMNS) + _CHORDS[:, None]) % COLUMNS
+    angles, votes = 4 * np.angle(points[ahead] - points).ravel(), np.minimum(sureness, sureness[ahead]).ravel()
+    counts = np.bincount(np.round(angles / _GUESSES[1]).astype(int) % len(_GUESSES), votes, len(_GUESSES))
+    best = _GUESSES[(_LIKENESS @ counts).argmax()]
+    return float(np.angle(np.exp(_FOCUS * (np.cos(angles - best) - 1) + 1j * angles) @ votes) / 4)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -100,7 +97,7 @@ def _best_path(scores: np.ndarray, bonuses: np.ndarray, first_bearing: float, sq
     sources = np.zeros((COLUMNS, _BINS), np.int32)
     exits, entries = np.zeros(_BINS, np.float32), np.zeros(_BINS, np.float32)
     for column in range(COLUMNS):
-        best = exits.argmax()
+        best = int(exits.argmax())
         for own in range(_BINS):
             source, value = best, exits[best] - _STEP_COST
             for other in range(max(own - _SLACK, 0), min(own + _SLACK + 1, _BINS)):
@@ -127,7 +124,7 @@ def _best_path(scores: np.ndarray, bonuses: np.ndarray, first_bearing: float, sq
                 wall[own] = start[own] if total[own] > out[own] else wall[own]
                 out[own] = max(total[own], out[own])
             total[count:] = never
-    walls, count, end, own = np.empty((COLUMNS, 3), np.int64), 0, COLUMNS, exits.argmax()
+    walls, count, end, own = np.empty((COLUMNS, 3), np.int64), 0, COLUMNS, int(exits.argmax())
     while end:
         column, direction = divmod(ended[end, own], DIRECTIONS)
         angle = first_bearing - STEP / 2 - direction * math.tau / DIRECTIONS

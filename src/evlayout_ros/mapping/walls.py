@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evlayout_ros.mapping.cylinder import BEARINGS, COLUMNS, ELEVATIONS, STEP
+from evlayout_ros.mapping.cylinder import BEARINGS, COLUMNS, ROWS, STEP
 from evlayout_ros.mapping.evidence import Evidence
 from evlayout_ros.mapping.wall_search import DIRECTIONS, find_walls
 
-_HALVES = np.abs(ELEVATIONS.reshape(2, -1, 1)).astype(np.float32)
+# For the ceiling's half of the cylinder and the floor's: the horizon's row, and rows a radian away from it.
+_HORIZON, _OUTWARDS = np.array([[ROWS / 2 - 0.5], [-0.5]]), np.array([[-1 / STEP], [1 / STEP]])
+_NEAR_ROWS = np.arange(-3, 4)[:, None]
 _REACH = 1.3 * STEP  # Evidence within about this angle of a line is for that line.
 _NEAR_CORNER = np.arange(-3, 3)
 _CORNER_WEIGHT = 6.0  # In columns.
@@ -103,8 +105,10 @@ class _Fit:
         count = len(self.normals)
         log_ranges, slopes = self._slopes(self._owners, self._bearings)
         angles = np.arctan(np.exp(np.array([[self.log_ceiling], [0]]) - log_ranges))
-        offsets = _HALVES - angles[:, None].astype(np.float32)
-        near = self._borders * np.exp(np.square(offsets / _REACH).clip(max=40) * -0.5)
+        rows = np.round(_HORIZON + angles * _OUTWARDS).astype(int)[:, None] + _NEAR_ROWS
+        offsets = (rows - _HORIZON[:, None]) / _OUTWARDS[:, None] - angles[:, None]
+        near = np.take_along_axis(self._borders, rows.clip(0, ROWS // 2 - 1), 1) * ((rows >= 0) & (rows < ROWS // 2))
+        near = near * np.exp(np.square(offsets / _REACH) * -0.5)
         self._support = near.sum(1)
         misses, trust = (near * offsets).sum(1) / (self._support + 1e-9), self._support**1.5 * self._weights
         gains, above = -np.sin(2 * angles)[..., None] / 2, slopes.copy()
@@ -134,12 +138,12 @@ class _Fit:
             columns = np.flatnonzero((self._owners == index) & (self._weights > 0))
             if len(columns) >= _FEWEST_COLUMNS:
                 weights, (first, last) = self._weights[columns], columns[[0, -1]]
-                support = (self._support[:, columns] @ weights / weights.sum()).tolist()
+                above, below = (self._support[:, columns] @ weights / weights.sum()).tolist()
                 is_open = self._weights[first - 1] == 0, self._weights[(last + 1) % COLUMNS] == 0
                 normal = self._bearings[first] + math.remainder(self.normals[index] - self._bearings[first], math.tau)
                 walls.append(Wall(
                     normal, math.exp(self.log_distances[index]),
-                    self._bearings[first] - STEP / 2, self._bearings[last] + STEP / 2, *support,
+                    self._bearings[first] - STEP / 2, self._bearings[last] + STEP / 2, above, below,
                     end_corner=0 if is_open[1] else float(self._corners[index]), is_open=is_open,
                 ))  # fmt: skip
         for index in range(len(walls)):

@@ -90,7 +90,7 @@ def random_belief(own: Turn, is_single: bool, rng: Rng) -> np.ndarray:
     first = own.rotations[0]
     belief = np.diag([1, np.sign(np.linalg.det(first)), 1]) @ turn(0, 0, rng.between(0, math.tau))
     if rng.happens(0.6 if is_single else 0.2):
-        belief = turn(*rng.arrays.normal(0, 0.035 if is_single else 0.02, 2), 0) @ belief
+        belief = turn(*rng.arrays.normal(0, 0.035 if is_single else 0.02, 3) * (1, 1, 0)) @ belief
         if is_single:
             belief = first.T @ np.diag([1, 1, math.exp(rng.around(0, 0.12))]) @ first @ belief
     return belief

@@ -116,11 +116,16 @@ def layout(recordings: list[Recording]) -> Iterator[Row]:
     lens, model = Lens.assumed(HD), RoomModel()
     inputs, maps = detector.representation(window, HD), detector.gathered(detector(window, lens))
     gather = partial(model.add, maps, OPTICAL_TO_LINK[:3, :3], lens, 1, 0)
+
+    def fit() -> None:
+        gather()
+        model.fit(0, detector, 1.5)
+
     for part, given, work in (
         ("voxel grid and ETDF rates", "200,000 events", partial(detector.representation, window, HD)),
         ("layout network", "one window", partial(detector.maps, *inputs)),
         ("maps onto the cylinder", "one window", gather),
-        ("room network and fit", "one view", lambda: (gather(), model.fit(0, detector, 1.5))),
+        ("room network and fit", "one view", fit),
     ):
         yield Row(part, given, median_seconds(work), period, 1 / 30)
     for stream in (*map(dense, SIZES[1:]), quiet(HD)):
