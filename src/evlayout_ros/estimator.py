@@ -139,7 +139,8 @@ class LayoutEstimator(Algorithm[Estimate]):
             self._level.guess(now @ seen_up(maps, self.lens, detector.has_room_network), weight)
         else:
             self._level.measure(up)
-        self.model.add(detector.gathered(maps), self._level.rotation @ now, self.lens, weight, attitude.moved)
+        position = None if (pose := attitude.placement(t)) is None else pose[:3, 3]
+        self.model.add(detector.gathered(maps), self._level.rotation @ now, self.lens, weight, attitude.moved, position)
 
     def _is_confirmed(self, t: int) -> bool:
         return self._confirmed_at is not None and t - self._confirmed_at < _UNCONFIRMED_US

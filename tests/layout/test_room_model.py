@@ -59,10 +59,12 @@ def truth_of(room, rotation):
     return Turn(room, rotation[None], np.ones(2), np.ones((1, 3))).truths(SIDE)[0]
 
 
-def look(model, room, yaws, height=HEIGHT, moved=0.0):
+def look(model, room, yaws, height=HEIGHT, moved=0.0, position=None):
     for index, yaw in enumerate(yaws):
         rotation = orientation(yaw, 0.2 * (-1) ** index)
-        model.add(dense_targets(truth_of(room, rotation), SIDE)[fields.GATHERED[0]], rotation.T, LENS, 1, moved)
+        model.add(
+            dense_targets(truth_of(room, rotation), SIDE)[fields.GATHERED[0]], rotation.T, LENS, 1, moved, position
+        )
     model.fit(0, NO_ROOM_NETWORK, height)
     return model.room
 
@@ -123,6 +125,17 @@ def test_a_camera_that_travels_lets_go_of_what_it_saw_before():
     look(model, room_of(BOX), np.arange(0, math.tau, 0.3))
     plan = look(model, room_of(np.array(BOX) - (0.8, 0)), [0] * 16, moved=1).plan(HEIGHT, np.eye(4), 0.4)
     assert not plan.is_closed and plan.outline[:, 0].max() == pytest.approx(2.2, abs=0.1)
+
+
+def test_a_known_position_keeps_the_room_through_a_turn_on_the_spot_and_not_through_a_drive():
+    model = RoomModel()
+    for yaw in np.arange(0, math.tau, 0.3):
+        room = look(model, room_of(BOX), [yaw], position=0.15 * np.array([math.cos(yaw), math.sin(yaw), 0]))
+    assert room.plan(HEIGHT, np.eye(4), 0.4).is_closed
+    for ahead in np.arange(0.2, 0.85, 0.1):
+        room = look(model, room_of(np.array(BOX) - (ahead, 0)), [0, 0], position=np.array([ahead, 0, 0]))
+    plan = room.plan(HEIGHT, np.eye(4), 0.4)
+    assert plan.outline[:, 0].min() > 0 and plan.outline[:, 0].max() == pytest.approx(2.2, abs=0.1)
 
 
 @pytest.mark.parametrize("has_view", [False, True])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evlayout_ros.detection.detector import Detector
-from evlayout_ros.mapping.cylinder import Cylinder
+from evlayout_ros.mapping.cylinder import COLUMNS, MEMORY, Cylinder
 from evlayout_ros.mapping.evidence import plain_evidence
 from evlayout_ros.mapping.identities import Identities
 from evlayout_ros.mapping.openings import find_openings
@@ -16,7 +16,10 @@ from evstream.geometry.lens import Lens
 _NEWS = 0.12  # Views' worth of directions seen for the first time, which call for a fit.
 _FIT_US = 100_000, 600_000  # The least time between fits, and the most while evidence comes.
 _FORGOTTEN = 0.5  # The share of old evidence that each window takes away while the camera travels.
-_LEAST_WEIGHT = 0.002
+_SAME_SPOT, _STRIDE = (
+    0.5,
+    0.03,
+)  # Metres: how far evidence holds, and a step between windows that counts as all `moved`.
 _SWAY = 0.12  # Of `moved`. A hand that holds a camera moves it so much.
 _LEAST_SQUARENESS, _SETTLING_WINDOWS = 0.15, 100
 
@@ -32,19 +35,32 @@ class RoomModel:
         self._cylinder: Cylinder | None = None
         self._windows = self._fitted_windows = self._fitted_at = 0
         self._news = 0.0
+        self._seen_from = np.full((COLUMNS, 3), np.nan)
 
-    def add(self, maps: np.ndarray, rotation: np.ndarray, lens: Lens, weight: float, moved: float) -> None:
+    def add(
+        self, maps: np.ndarray, rotation: np.ndarray, lens: Lens, weight: float,
+        moved: float = 0.0, position: np.ndarray | None = None,
+    ) -> None:  # fmt: skip
         """`maps` span the view of `lens.straight`, and `rotation` takes the optical frame to the level one.
 
-        `moved` says, from 0 to 1, how little the camera is where it was.
+        The cylinder holds what is seen from one spot. So old evidence goes by the camera's `position` in metres, where
+        that is known, and else by `moved`, which says from 0 to 1 how clearly the camera travels.
         """
-        self._cylinder = self._cylinder or Cylinder(len(maps))
-        if moved := max(moved - _SWAY, 0) / (1 - _SWAY):
-            self._cylinder.fade(1 - _FORGOTTEN * moved**2, _LEAST_WEIGHT)
+        cylinder = self._cylinder = self._cylinder or Cylinder(len(maps))
+        moved = max(moved - _SWAY, 0) / (1 - _SWAY)
+        if position is not None:
+            distances = np.linalg.norm(self._seen_from - position, axis=1)
+            moved = max(moved, min(float(np.nan_to_num(distances[cylinder.in_view]).max(initial=0)) / _STRIDE, 1))
+            if (is_left := distances > _SAME_SPOT).any():
+                cylinder.fade(~is_left)
+                self._seen_from[is_left] = np.nan
+        elif moved:
+            cylinder.fade(1 - _FORGOTTEN * moved**2)
         left, top, right, bottom = lens.borders[:, 2] * (-1, -1, 1, 1)
         to_picture = np.array([(2, 0, -left - right), (0, 2, -top - bottom), (0, 0, 1)])
         projection = to_picture / [[right - left], [bottom - top], [1]] @ rotation.T
-        self._news += self._cylinder.add(maps, projection, weight) + _NEWS * moved / 3
+        self._news += cylinder.add(maps, projection, weight, MEMORY ** (1 - moved) ** 2) + _NEWS * moved / 3
+        self._seen_from[cylinder.in_view] = np.nan if position is None else position
         self._windows += 1
 
     def is_due(self, t: int) -> bool:
