@@ -132,10 +132,10 @@ def test_a_known_position_keeps_the_room_through_a_turn_on_the_spot_and_not_thro
     for yaw in np.arange(0, math.tau, 0.3):
         room = look(model, room_of(BOX), [yaw], position=0.15 * np.array([math.cos(yaw), math.sin(yaw), 0]))
     assert room.plan(HEIGHT, np.eye(4), 0.4).is_closed
-    for ahead in np.arange(0.2, 0.85, 0.1):
-        room = look(model, room_of(np.array(BOX) - (ahead, 0)), [0, 0], position=np.array([ahead, 0, 0]))
+    for ahead in np.arange(0.2, 0.72, 0.03):
+        room = look(model, room_of(np.array(BOX) - (ahead, 0)), [0], position=np.array([ahead, 0, 0]))
     plan = room.plan(HEIGHT, np.eye(4), 0.4)
-    assert plan.outline[:, 0].min() > 0 and plan.outline[:, 0].max() == pytest.approx(2.2, abs=0.1)
+    assert plan.outline[:, 0].min() > 0 and plan.outline[:, 0].max() == pytest.approx(2.3, abs=0.1)
 
 
 @pytest.mark.parametrize("has_view", [False, True])

@@ -21,7 +21,7 @@ RAYS = np.stack(
     2,
 ).astype(np.float32)
 TAPER = 0.25  # Maps count for less within this share of the way from a picture's border to its centre.
-MEMORY = 60.0  # Windows.
+_MEMORY = 60.0  # Windows. Beyond so many, the oldest fade.
 _LEAST_WEIGHT = 0.002
 
 
@@ -39,17 +39,14 @@ class Cylinder:
         self.in_view = np.zeros(COLUMNS, bool)  # The columns that the last window reached.
         self._weights = np.zeros((ROWS, COLUMNS), np.float32)
 
-    def add(self, maps: np.ndarray, projection: np.ndarray, weight: float, memory: float = MEMORY) -> float:
-        """`projection` takes a level ray to the picture, which spans -1 to 1. Returns the share of it that is new.
-
-        What the cells in view held before counts as `memory` windows at most.
-        """
+    def add(self, maps: np.ndarray, projection: np.ndarray, weight: float) -> float:
+        """`projection` takes a level ray to the picture, which spans -1 to 1. Returns the share of it that is new."""
         cells, projection = np.ascontiguousarray(maps.transpose(1, 2, 0)), projection.astype(np.float32)
         self.in_view[:] = False
-        return _gather(cells, RAYS, projection, float(weight), float(memory), self.means, self._weights, self.in_view)
+        return _gather(cells, RAYS, projection, float(weight), self.means, self._weights, self.in_view)
 
-    def fade(self, kept: float | np.ndarray) -> None:
-        """By one share, or by one for each column. Cells with next to no weight left become unseen."""
+    def fade(self, kept: np.ndarray) -> None:
+        """By a share for each column. Cells with next to no weight left become unseen."""
         self._weights *= kept
         is_gone = (self._weights < _LEAST_WEIGHT) & (self.means[..., -1] > 0)
         self.means[is_gone] = self._weights[is_gone] = 0
@@ -57,7 +54,7 @@ class Cylinder:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _gather(
-    cells: np.ndarray, rays: np.ndarray, projection: np.ndarray, weight: float, memory: float,
+    cells: np.ndarray, rays: np.ndarray, projection: np.ndarray, weight: float,
     means: np.ndarray, weights: np.ndarray, in_view: np.ndarray,
 ) -> float:  # fmt: skip
     side, _, channels = cells.shape
@@ -71,7 +68,7 @@ def _gather(
                 continue
             across, down = across / ahead, down / ahead
             taper = min((1 - abs(across)) / TAPER, 1) * min((1 - abs(down)) / TAPER, 1)
-            total = min(weights[row, column], memory) + weight * taper + 1e-9
+            total = min(weights[row, column], _MEMORY) + weight * taper + 1e-9
             gain, weights[row, column], in_view[column] = np.float32(weight * taper / total), total, True
             u = min(max((across + 1) * side / 2 - 0.5, 0), side - 1.001)
             v = min(max((down + 1) * side / 2 - 0.5, 0), side - 1.001)

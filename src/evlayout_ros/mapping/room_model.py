@@ -3,7 +3,7 @@
 import numpy as np
 
 from evlayout_ros.detection.detector import Detector
-from evlayout_ros.mapping.cylinder import COLUMNS, MEMORY, Cylinder
+from evlayout_ros.mapping.cylinder import COLUMNS, Cylinder
 from evlayout_ros.mapping.evidence import plain_evidence
 from evlayout_ros.mapping.identities import Identities
 from evlayout_ros.mapping.openings import find_openings
@@ -16,10 +16,8 @@ from evstream.geometry.lens import Lens
 _NEWS = 0.12  # Views' worth of directions seen for the first time, which call for a fit.
 _FIT_US = 100_000, 600_000  # The least time between fits, and the most while evidence comes.
 _FORGOTTEN = 0.5  # The share of old evidence that each window takes away while the camera travels.
-_SAME_SPOT, _STRIDE = (
-    0.5,
-    0.03,
-)  # Metres: how far evidence holds, and a step between windows that counts as all `moved`.
+_SAME_SPOT = 0.5  # Metres, over which evidence holds.
+_STRIDE = 0.04  # Metres between two windows, which count as a `moved` of 1.
 _SWAY = 0.12  # Of `moved`. A hand that holds a camera moves it so much.
 _LEAST_SQUARENESS, _SETTLING_WINDOWS = 0.15, 100
 
@@ -47,19 +45,19 @@ class RoomModel:
         that is known, and else by `moved`, which says from 0 to 1 how clearly the camera travels.
         """
         cylinder = self._cylinder = self._cylinder or Cylinder(len(maps))
-        moved = max(moved - _SWAY, 0) / (1 - _SWAY)
-        if position is not None:
-            distances = np.linalg.norm(self._seen_from - position, axis=1)
-            moved = max(moved, min(float(np.nan_to_num(distances[cylinder.in_view]).max(initial=0)) / _STRIDE, 1))
-            if (is_left := distances > _SAME_SPOT).any():
-                cylinder.fade(~is_left)
-                self._seen_from[is_left] = np.nan
-        elif moved:
-            cylinder.fade(1 - _FORGOTTEN * moved**2)
+        if position is None:
+            moved = max(moved - _SWAY, 0) / (1 - _SWAY)
+            kept = np.full(COLUMNS, 1 - _FORGOTTEN * moved**2)
+        else:
+            distances = np.nan_to_num(np.linalg.norm(self._seen_from - position, axis=1))
+            moved = min(float(distances[cylinder.in_view].max(initial=0)) / _STRIDE, 1)
+            kept = 1.0 * (distances < _SAME_SPOT)
+        if moved or not kept.all():
+            cylinder.fade(np.where(cylinder.in_view, kept * (1 - _FORGOTTEN * moved), kept))
         left, top, right, bottom = lens.borders[:, 2] * (-1, -1, 1, 1)
         to_picture = np.array([(2, 0, -left - right), (0, 2, -top - bottom), (0, 0, 1)])
         projection = to_picture / [[right - left], [bottom - top], [1]] @ rotation.T
-        self._news += cylinder.add(maps, projection, weight, MEMORY ** (1 - moved) ** 2) + _NEWS * moved / 3
+        self._news += cylinder.add(maps, projection, weight) + _NEWS * moved / 3
         self._seen_from[cylinder.in_view] = np.nan if position is None else position
         self._windows += 1
 

@@ -22,7 +22,7 @@ _TO_BINS = np.ascontiguousarray(_TO_BINS.transpose(0, 2, 1), np.float32)
 _ROWS_PER_BIN = (np.sin(2 * _ANGLES[:, 0]) / 2 * _BIN / STEP).astype(np.float32)
 _SHIFTS = np.arange(-80, 115)
 _OUTLIER = 0.004
-_USUAL_CEILING, _CEILING_SPREAD = 2.65, 0.16  # Metres, and the deviation of their logarithm.
+_USUAL_CEILING, _CEILING_SPREAD = 2.75, 0.2  # Metres, and the deviation of their logarithm.
 _COLUMN_WORTH = 0.12  # Neighbouring columns err together.
 _CHORDS = np.array([8, 16])  # Columns between two points whose direction is a vote for the heading.
 _GUESSES, _FOCUS = np.linspace(0, math.tau, 60, endpoint=False), 10  # Of four times the heading.
@@ -30,7 +30,7 @@ _LIKENESS = np.exp(_FOCUS * (np.cos(_GUESSES[:, None] - _GUESSES) - 1))
 
 DIRECTIONS = 48
 _STEEPEST = 0.13  # The cosine of a wall's angle to a column, beyond which it is an edge-on step.
-_CORNER_COST, _STEP_COST, _SLANT_COST, _SLANT_COST_A_COLUMN = 14.0, 24.0, 22.0, 0.35
+_CORNER_COST, _STEP_COST, _SLANT_COST, _SLANT_COST_A_COLUMN = 13.0, 34.0, 30.0, 0.35
 _CORNER_WORTH = 2.5
 _SLACK = 2  # Bins by which two walls may miss each other at a corner.
 

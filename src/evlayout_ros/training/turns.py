@@ -49,7 +49,7 @@ class SimulatedTurns:
                 "views": turn.views,
                 "is_noise": is_noise,
                 "from_level": projections @ beliefs[:, None],
-                "heights": np.array([room.camera_height * rng.around(1, 0.02) * rng.happens(0.6) for _ in beliefs]),
+                "heights": np.array([room.camera_height * rng.around(1, 0.08) * rng.happens(0.6) for _ in beliefs]),
             }
             arrays = {name: own.astype(np.float32) for name, own in numbers.items()} | {"panoramas": room.picture}
             arrays |= zip(("rows", "corners", "outlines"), map(np.stack, zip(*targets, strict=True)), strict=True)
