@@ -8,7 +8,7 @@ import numpy as np
 from evlayout_ros.mapping.cylinder import COLUMNS, ROWS
 from evlayout_ros.wireframe import CEILING, DOOR, FLOOR, WALL, WINDOW
 
-_CLAIM, _MOST_CLAIMED, _SHARPNESS, _SEEN_SHARE = 0.8, 0.97, 1.5, 0.2
+_CLAIM, _MOST_CLAIMED, _SHARPNESS, _SEEN_SHARE = 1.3, 0.97, 1.6, 0.2
 
 
 class Evidence(NamedTuple):

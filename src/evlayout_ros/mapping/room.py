@@ -22,7 +22,8 @@ _BEYOND_SIGHT = (
 )
 _SHORTEST = 0.045  # Of the picture.
 _HOLD_SHARE = 0.8  # Of the threshold: a line that is shown stays until its score falls this far.
-_SURE_SUPPORT = 0.8  # What a line has when all evidence lies on it, since evidence is a row or so wide.
+_SURE_SUPPORT = 0.5  # Of a line or a room that leaves no doubt. Evidence is a row or so wide, so it never reaches 1.
+_STEP_DOUBT = 0.55  # A corner counts for this much where its walls do not meet, as furniture makes such steps too.
 
 
 class _End(NamedTuple):
@@ -42,6 +43,9 @@ class _Line(NamedTuple):
 class Room:
     def __init__(self, walls: list[Wall], openings: list[Opening], ceiling: float) -> None:
         self.walls, self.openings, self.ceiling = walls, openings, ceiling
+        spans = np.array([wall.end - wall.start for wall in walls])
+        supports = np.array([(wall.ceiling_support, wall.floor_support) for wall in walls]).reshape(-1, 2)
+        self._ceiling_support, self._floor_support = (spans @ supports / (spans.sum() + 1e-9)).tolist()
         lines = [line for index in range(len(walls)) for line in self._wall_lines(index)]
         lines += [line for opening in openings for line in _outline(opening)]
         self._ids, self._kinds = (np.array([line[field] for line in lines], int) for field in range(2))
@@ -64,28 +68,24 @@ class Room:
             (wall.start_corner, wall.end_corner),
             (before.id + 2 if before.meets_next else wall.id, wall.id + 2),
         )
+        chances = np.where((before.meets_next, wall.meets_next), 1, _STEP_DOUBT) * corners
+        kinds, sureness = np.where(corners, INTERSECTION, ENDPOINT), np.where(wall.is_open, 1, _end_sureness(chances))
         floor, ceiling = (
-            tuple(
-                _End(
-                    (x, y, height),
-                    id + (height > 0),
-                    INTERSECTION if corner else ENDPOINT,
-                    1 if is_open else _end_sureness(corner),
-                )
-                for (x, y), id, corner, is_open in zip(points, ids, corners, wall.is_open, strict=True)
-            )
+            [_End((*points[side], height), ids[side] + (height > 0), kinds[side], sureness[side]) for side in (0, 1)]
             for height in (-1, self.ceiling)
         )
-        above, below = wall.ceiling_support / _SURE_SUPPORT, wall.floor_support / _SURE_SUPPORT
-        yield _Line(wall.id, FLOOR, 0.75 * below + 0.25 * above, (floor[0], floor[1]))
-        yield _Line(wall.id + 1, CEILING, 0.9 * above + 0.1 * below, (ceiling[0], ceiling[1]))
+        # All walls share one ceiling and one floor, so each line is as good as the whole room is, in part.
+        whole = 0.7 * self._ceiling_support + 0.3 * self._floor_support
+        above = math.sqrt(wall.ceiling_support * whole) / _SURE_SUPPORT
+        below = (wall.floor_support * self._floor_support * whole) ** (1 / 3) / _SURE_SUPPORT
+        yield _Line(wall.id, FLOOR, 0.8 * below + 0.2 * above, (floor[0], floor[1]))
+        yield _Line(wall.id + 1, CEILING, above, (ceiling[0], ceiling[1]))
         for side in (0, 1):
             if corners[side] and (side or not before.meets_next):
-                ends = (
-                    floor[side]._replace(sureness=_end_sureness(below)),
-                    ceiling[side]._replace(sureness=_end_sureness(above)),
+                ends = floor[side]._replace(sureness=1), ceiling[side]._replace(sureness=1)
+                yield _Line(
+                    wall.id + 2 + side, WALL, (chances[side] * whole / _SURE_SUPPORT) ** 0.7, (ends[0], ends[1])
                 )
-                yield _Line(wall.id + 2 + side, WALL, math.sqrt(corners[side]), ends)
 
     def seen(
         self, rotation: np.ndarray, lens: Lens, threshold: float, shown: set[int], height: float
@@ -141,14 +141,13 @@ class Room:
 
     def _uncertainty(self, wall: Wall) -> float:
         """A wall's own evidence sets its distance beside the others', and all floors together set the scale."""
-        spans = [own.end - own.start for own in self.walls]
-        of_scale = STEP * 0.5 / (np.average([own.floor_support for own in self.walls], weights=spans) + 0.05)
+        of_scale = STEP * 0.5 / (self._floor_support + 0.05)
         of_own = STEP * 0.5 / (max(wall.ceiling_support, wall.floor_support) + 0.05)
         return math.hypot(of_scale, of_own) * (1 + wall.distance**2)
 
 
-def _end_sureness(chance: float) -> float:
-    return 0.55 + 0.45 * min(chance, 1) ** 0.5
+def _end_sureness(chances: np.ndarray) -> np.ndarray:
+    return (0.1 + 1.3 * chances).clip(max=1) ** 0.5
 
 
 def _outline_scores(opening: Opening) -> list[float]:

@@ -30,8 +30,8 @@ _LIKENESS = np.exp(_FOCUS * (np.cos(_GUESSES[:, None] - _GUESSES) - 1))
 
 DIRECTIONS = 48
 _STEEPEST = 0.13  # The cosine of a wall's angle to a column, beyond which it is an edge-on step.
-_CORNER_COST, _STEP_COST, _SLANT_COST, _SLANT_COST_A_COLUMN = 13.0, 34.0, 30.0, 0.35
-_CORNER_WORTH = 2.5
+_CORNER_COST, _STEP_COST, _SLANT_COST, _SLANT_COST_A_COLUMN = 14.0, 25.0, 24.0, 0.35
+_CORNER_WORTH = 3.5
 _SLACK = 2  # Bins by which two walls may miss each other at a corner.
 
 
