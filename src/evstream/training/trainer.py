@@ -1,5 +1,6 @@
 """The training loop: resumable, on a budget of steps or of time, in one process or under torchrun."""
 
+import math
 import os
 import time
 from contextlib import closing
@@ -98,7 +99,10 @@ class Trainer:
             losses = self._losses_of(batch)
         self._objective.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
-        if nn.utils.clip_grad_norm_(self._objective.parameters(), schedule.clip_norm).isfinite():
+        norm = nn.utils.clip_grad_norm_(self._objective.parameters(), schedule.clip_norm)
+        # Reading a value waits for the GPU, so all are read at once.
+        *values, size = torch.stack([own.detach().float() for own in (*losses.values(), norm)]).tolist()
+        if math.isfinite(size):
             for optimiser in self._optimisers:
                 optimiser.param_groups[0]["lr"] = schedule.rate(self.step, progress)
                 optimiser.step()
@@ -107,15 +111,14 @@ class Trainer:
         self.step += 1
         if progress > 1 - schedule.averaged:
             self._average.update_parameters(self._objective)
-        return {name: loss.item() for name, loss in losses.items()}
+        return dict(zip(losses, values, strict=True))
 
     def _progress(self, minutes: float) -> float:
-        progress = torch.tensor(
-            max(self.step / self._schedule.steps, self.seconds / 60 / minutes), dtype=torch.float64, device=self._device
-        )
-        if distributed.is_initialized():
-            distributed.broadcast(progress, 0)
-        return progress.item()
+        progress = max(self.step / self._schedule.steps, self.seconds / 60 / minutes)
+        if not distributed.is_initialized():
+            return progress
+        distributed.broadcast(shared := torch.tensor(progress, dtype=torch.float64, device=self._device), 0)
+        return shared.item()
 
     def _save(self) -> None:
         if self._rank or not self._checkpoint or not self.step:
@@ -157,9 +160,11 @@ def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Opti
         return [torch.optim.AdamW(network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay)]
     # Muon is for the hidden layers' matrices. Everything else still takes AdamW.
     matrices = {
-        id(layer.weight): layer.weight
+        id(weight): weight
         for name, layer in network.named_modules()
-        if isinstance(layer, nn.Linear | nn.Conv2d) and not name.endswith("output")
+        if isinstance(layer, nn.Linear | nn.Conv2d | nn.GRU) and not name.endswith("output")
+        for weight in layer.parameters(recurse=False)
+        if weight.ndim > 1
     }
     others = [weight for weight in network.parameters() if id(weight) not in matrices]
     return [

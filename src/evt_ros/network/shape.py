@@ -31,7 +31,9 @@ class Shape:
 
 # A pose: the logit of being a person, the log of a metre's length, and x and y of the neck, the left wrist and the
 # right one. Lengths are in radii of the region's view, and positions from its centre.
-IS_PERSON, LOG_METRE, LANDMARKS, POSE_SIZE = 0, 1, slice(2, 8), 8
+IS_PERSON, LOG_METRE, LANDMARKS = 0, 1, slice(2, 8)
+# Then, only for training, how the wrists have moved: each one's, and what they share.
+MOVEMENT, EACH_WRIST, POSE_SIZE = slice(8, 22), slice(8, 20), 22
 REGIONS = "evt_regions"
 
 
@@ -41,11 +43,13 @@ class RegionShape:
 
     architecture: str = REGIONS
     patch_width: int = 48
-    width: int = 64
-    mixing_blocks: int = 2
-    latents: int = 6
+    patch_blocks: int = 1
+    width: int = 96
+    mixing_blocks: int = 3
+    latents: int = 8
     heads: int = 4
-    memory: int = 224
+    memory: int = 288
+    none_offset: float = 0.0  # Taken off the logit of `none` outside training, which is rich in near misses.
 
     def __post_init__(self) -> None:
         if min(self.patch_width, self.width, self.latents, self.heads, self.memory) < 1 or self.width % self.heads:

@@ -57,6 +57,12 @@ class Motions:
         length = (len(capture.head) - 1) * capture.frame_seconds
         return capture, rng.between(0, max(length - seconds, 0)), min(seconds, length)
 
+    def lively_excerpt(self, seconds: float, rng: Rng) -> tuple[Capture, float, float]:
+        """Mostly one with raised and busy hands, since few of the others could be taken for a gesture."""
+        return max(
+            (self.excerpt(seconds, rng) for _ in range(rng.one_of([1, 3, 8]))), key=lambda own: _liveliness(*own)
+        )
+
     def calm_trunk(self, mover: Mover) -> Trunk | None:
         """Of someone who could gesture meanwhile: upright, facing one way, and at a stroll at most."""
         for _ in range(_CALM_TRIES):
@@ -67,6 +73,13 @@ class Motions:
                 if trunk.axes[:, 1, 1].min() > 0.93 and trunk.axes[:, 2, 2].min() > 0.85 and steps.max(initial=0) < 0.6:
                     return fitted(capture, start + mover.t, mover.rng)[0]
         return None
+
+
+def _liveliness(capture: Capture, start: float, seconds: float) -> float:
+    """How far the wrists travel about the shoulders while they are above the hips."""
+    arms = capture.arms[round(start / capture.frame_seconds) : round((start + seconds) / capture.frame_seconds) + 1]
+    wrists = arms[:, :, 2] - arms[:, :, 0]
+    return float((np.linalg.norm(np.diff(wrists, axis=0), axis=2) * (wrists[1:, :, 1] > -0.35)).sum())
 
 
 @cache

@@ -16,6 +16,7 @@ from evt_ros.simulation.motion import Arms, Mover
 from evt_ros.simulation.painter import paint
 
 FRAME_US = 10_000
+_SLOW_PIXELS = 2.2  # A frame. What is slower needs only every other frame.
 CHUNK = 32  # Frames that are painted at a time.
 
 
@@ -37,8 +38,11 @@ class Turning(NamedTuple):
 
     def warp(self, start: int, end: int) -> np.ndarray:
         """Takes the pixels at one time to those at another."""
+        return self.warps(np.array([start - end]))[0]
+
+    def warps(self, earlier_us: np.ndarray) -> np.ndarray:
         lens = np.array([[self.focal, 0, self.size.width / 2], [0, self.focal, self.size.height / 2], [0, 0, 1]])
-        return lens @ turn(*self.rate * (start - end) / 1e6) @ np.linalg.inv(lens)
+        return lens @ np.array([turn(*self.rate * own / 1e6) for own in earlier_us]) @ np.linalg.inv(lens)
 
 
 @dataclass(frozen=True)
@@ -75,10 +79,16 @@ def painted(rows: np.ndarray, background: np.ndarray) -> Iterator[np.ndarray]:
     return (paint(background, rows[first : first + CHUNK]) for first in range(0, len(rows), CHUNK))
 
 
-def filmed(chunks: Iterator[np.ndarray], pixels: Pixels, rng: Rng) -> Events:
+def filmed(chunks: Iterator[np.ndarray], pixels: Pixels, rng: Rng, stride: int = 1) -> Events:
+    """Of every `stride`th frame."""
     first = next(chunks)
-    sensor = Sensor(pixels, first[0], FRAME_US, rng)
+    sensor = Sensor(pixels, first[0], FRAME_US * stride, rng)
     return Events.join([sensor.watch(first[1:]), *map(sensor.watch, chunks)])
+
+
+def stride_for(rows: np.ndarray) -> int:
+    steps = np.abs(np.diff(rows[..., :4], axis=0)).max((1, 2), initial=0)
+    return 2 if len(steps) > CHUNK and np.quantile(steps, 0.8) < _SLOW_PIXELS else 1
 
 
 def filmed_strokes(rows: np.ndarray, background: np.ndarray, rng: Rng) -> Events:
@@ -86,9 +96,10 @@ def filmed_strokes(rows: np.ndarray, background: np.ndarray, rng: Rng) -> Events
     ends, reach = rows[..., :4].reshape(-1, 2), rows[..., 4:6].max() + 2
     left, top = (ends.min(0) - reach).clip(0, np.array(background.shape[::-1]) - 1).astype(int).tolist()
     right, bottom = (ends.max(0) + reach).clip((left + 1, top + 1)).astype(int).tolist()
-    rows = rows.copy()
+    stride = stride_for(rows)
+    rows = rows[::stride].copy()
     rows[..., :4] -= (left, top) * 2
-    events = filmed(painted(rows, background[top:bottom, left:right]), Pixels.random(rng), rng)
+    events = filmed(painted(rows, background[top:bottom, left:right]), Pixels.random(rng), rng, stride)
     return Events.of(events.t, events.x + left, events.y + top, events.p)
 
 
@@ -108,6 +119,9 @@ def random_background(size: Size, rng: Rng, busy: bool = False) -> np.ndarray:
             picture[max(y - down, 0) : y, max(x - across, 0) : x] = rng.around(0, contrast)
         else:
             cv2.ellipse(picture, ((x, y), (across, down), rng.between(0, 180)), rng.around(0, contrast), -1)
+    for _ in range(rng.count(2, 30) if busy and rng.happens(0.4) else 0):  # A room's edges, in perspective.
+        ends = rng.arrays.integers(0, size, (2, 2)).tolist()
+        cv2.line(picture, *ends, rng.around(0, contrast), rng.count(1, 6))
     if rng.happens(0.4):
         grain = rng.arrays.normal(0, rng.log_between(0.02, 0.25), (size.height // 3 + 1, size.width // 3 + 1))
         picture += cv2.resize(grain.astype(np.float32), size, interpolation=cv2.INTER_CUBIC)

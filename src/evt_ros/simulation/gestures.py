@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arm, Arms, Mover, unit, vectors
+from evt_ros.simulation.motion import FOREARM, SHOULDER, UPPER_ARM, Arm, Arms, Mover, eased, unit, vectors
 
 
 def wave(mover: Mover, left: bool) -> Arms:
@@ -42,16 +42,18 @@ def _whole_arm_wave(mover: Mover) -> Arm:
     return mover.arm(wrist, elbow + (0.1, -0.05, 0), thumb=(-1, 0, 0), openness=rng.between(0.6, 1))
 
 
-def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
+def circle(mover: Mover, left: bool, clockwise: bool, phase: np.ndarray | None = None) -> Arms:
+    """Round and round, or as `phase` says, which is zero at the top."""
     rng = mover.rng
     radius = rng.between(0.15, 0.44)
-    phase = mover.phase(0.55, 1.5 if radius > 0.28 else 2.1)
+    if phase is None:
+        phase = mover.phase(0.5, 1.5 if radius > 0.28 else 2.1)
     # Seen by its owner, a clockwise left hand moves inwards at the top.
     outwards = np.sin(phase) * (-1 if clockwise == left else 1)
-    centre = mover.spot((0.04, 0.38), (-0.22, 0.14), (0, 0))
+    centre = mover.spot((0.04, 0.38), (-0.22, 0.2), (0, 0))
     x = centre[0] + mover.varied(radius * rng.between(0.7, 1.25), 0.08) * outwards
     y = centre[1] + mover.varied(radius, 0.08) * np.cos(phase)
-    extent = rng.between(0.38, 0.55)
+    extent = rng.between(0.32, 0.55)
     z = np.sqrt((extent**2 - (x - SHOULDER[0]) ** 2 - (y - SHOULDER[1]) ** 2).clip(0.03))
     wrist = vectors(x, y, z + rng.around(0, 0.15) * (x - centre[0]))
     elbow = mover.spot((0.1, 0.42), (-0.45, -0.2), (0, 0.2)) + (wrist - centre) * rng.between(0, 0.4)
@@ -73,33 +75,42 @@ def circle(mover: Mover, left: bool, clockwise: bool) -> Arms:
     return mover.one_armed(mover.arm(wrist, elbow, bend, (-1, 0.4, 0)), left)
 
 
+def one_circle(mover: Mover, left: bool, clockwise: bool, start: float, seconds: float) -> Arms:
+    """Drawn in the air from a standstill, mostly from the bottom or the top."""
+    rng, share = mover.rng, ((mover.t - start) / seconds).clip(0, 1)
+    first = rng.one_of([math.pi, 0, rng.between(0, math.tau)], [0.45, 0.25, 0.3]) + rng.around(0, 0.4)
+    way = share + rng.between(0.1, 0.8) * (eased(share) - share)
+    return circle(mover, left, clockwise, first + math.tau * rng.between(0.88, 1.2) * way)
+
+
 def clap(mover: Mover) -> Arms:
     rng = mover.rng
     is_wide = rng.happens(0.3)
-    phase = mover.phase(0.5, 2.0) if is_wide else mover.phase(1.4, 4.6)
+    phase = mover.phase(0.45, 2.0) if is_wide else mover.phase(1.4, 4.6)
     width = rng.between(0.28, 0.68) if is_wide else rng.log_between(0.06, 0.3)
     apart = np.abs(np.sin(phase / 2)) ** rng.between(1, 2) * mover.varied(width)
-    centre = mover.spot((-0.05, 0.05), (-0.32, 0.1), (0.2, 0.48))
+    centre = mover.spot((-0.05, 0.05), (-0.32, 0.12), (0.16, 0.48))
     tilt = rng.around(0, 0.1) if is_wide or rng.happens(0.7) else rng.between(-1.1, 1.1)
     uneven = rng.around(0, 0.1) if is_wide or rng.happens(0.7) else rng.between(-0.9, 0.9)
     # Arms that open wide swing back round the shoulders, and often down.
     arc = (
         vectors(
             0,
-            -rng.between(-0.1, 0.8) * apart**2 - rng.around(0.1, 0.2) * width * np.sin(phase),
+            -rng.between(-0.1, 0.9) * apart**2 - rng.around(0.15, 0.3) * width * np.sin(phase),
             -centre[2] * (apart / 0.75) ** 2,
         )
         if is_wide
         else 0
     )
     upright = rng.between(0, 1.2)
+    elbow = mover.spot((0.25, 0.5), (-0.3, -0.05), (0, 0.2)) if rng.happens(0.3) else None
     arms = []
     for side in (1, -1):
         axis = np.array([math.cos(tilt), side * math.sin(tilt), 0])
         own = apart * (1 + side * uneven)
         wrist = centre * (side, 1, 1) + axis * (0.035 + own)[:, None] + arc
         bend = vectors(0.25 + own.clip(max=0.25) * rng.between(0, 3), upright * (1 - own), 0.2)
-        arms.append(mover.arm(wrist, None, bend, (0, 0.6, -1), rng.between(0.7, 1), 0.005))
+        arms.append(mover.arm(wrist, elbow, bend, (0, 0.6, -1), rng.between(0.7, 1), 0.005))
     return arms[0], arms[1]
 
 

@@ -1,6 +1,6 @@
 """Scenes of several people and things, put together from single clips, as real cameras deliver them."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from evt_ros.simulation.captures import Motions
 from evt_ros.simulation.clip import Act, Clip
 from evt_ros.simulation.moving_camera import CameraMotion, moving_camera_clip
 from evt_ros.simulation.people import HAND_SHOT, captured_clip, random_clip, walking_clip
-from evt_ros.simulation.scripts import random_script
+from evt_ros.simulation.scripts import hand_script, random_script
 from evt_ros.simulation.things import thing_clip
 
 _LEAST_PIXELS_PER_METRE, _PLENTY_PER_SECOND = 25, 9_000
@@ -29,31 +29,33 @@ class Scene:
 
 def any_clip(seconds: float, rng: Rng, motions: Motions | None = None) -> Clip:
     """One person or thing, without noise. The script keeps only labels and times, so that the clip can be stored."""
-    kind = rng.one_of(["script", "capture", "walk", "thing", "camera"], [0.63, 0.14 if motions else 0, 0.02, 0.11, 0.1])
+    shares = {"script": 0.5, "hand": 0.04, "capture": 0.17 * bool(motions), "walk": 0.01, "thing": 0.12, "camera": 0.16}
+    kind = rng.one_of(list(shares), list(shares.values()))
     if kind == "capture" and motions:
-        return captured_clip(*motions.excerpt(seconds, rng), rng)
+        return captured_clip(*motions.lively_excerpt(seconds, rng), rng)
     if kind == "walk":
         return walking_clip(seconds, rng, Size(200, 128))
     if kind == "thing":
         return thing_clip(seconds, rng)
     script = random_script(seconds, rng)
     if kind == "camera":
-        clip = moving_camera_clip(script if rng.happens(0.85) else None, seconds, CameraMotion.random(rng), rng)
+        motion = CameraMotion.random(rng)
+        is_empty = rng.happens(0.6 if motion.sway > 0.02 else 0.1)
+        clip = moving_camera_clip(None if is_empty else script, seconds, motion, rng, motions=motions)
+    elif kind == "hand":
+        script = hand_script(seconds, rng)
+        clip = random_clip(script, seconds, rng, shot=HAND_SHOT)
     else:
-        is_a_hand = script[0].label.endswith("wave") and len(script) == 1 and rng.happens(0.3)
-        clip = random_clip(
-            script, seconds, rng, motions=None if is_a_hand else motions, shot=HAND_SHOT if is_a_hand else ""
-        )
+        clip = random_clip(script, seconds, rng, motions=motions)
     return replace(clip, script=[act._replace(perform=None) for act in clip.script])
 
 
-def random_scene(draw: Callable[[], Clip], rng: Rng) -> Scene:
-    """One to three of the clips that `draw` gives, each varied."""
-    first = draw()
+def random_scene(first: Clip, companions: Sequence[Clip], rng: Rng) -> Scene:
+    """A clip and up to two of the `companions`, each varied."""
     if first.shows_background:
         clips = [first if rng.happens(0.85) else replace(first, turning=None)]
     else:
-        others = [draw() for _ in range(rng.one_of([0, 1, 2], [0.74, 0.22, 0.04]))]
+        others = [rng.one_of(companions) for _ in range(rng.one_of([0, 1, 2], [0.74, 0.22, 0.04])) if companions]
         clips = side_by_side([first, *(clip for clip in others if not clip.shows_background)], rng)
     return recorded_scene(clips, rng)
 

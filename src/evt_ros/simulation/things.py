@@ -107,6 +107,28 @@ def rustle(mover: Mover, length: float) -> np.ndarray:
     return np.concatenate(parts, 1)
 
 
+def bend(mover: Mover, length: float) -> np.ndarray:
+    """A chain of links that each swing on the last: a rope, a tail, a toy, a robot's arm."""
+    rng, parts, joint = mover.rng, [], np.zeros(len(mover.t), complex)
+    angle, phase, links = rng.between(0, math.tau) + 0 * mover.t, _phase(mover, 0.4, 3), rng.count(2, 4)
+    for _ in range(links):
+        angle = angle + rng.around(0, 0.5) + rng.log_between(0.05, 0.7) * np.sin(phase + rng.around(0, 1))
+        own = 1.3 * length / links * rng.between(0.6, 1.3)
+        parts.append(_moved(_shape(rng, own), angle, joint))
+        joint = joint + own * np.exp(1j * angle)
+    return np.concatenate(parts, 1)
+
+
+def roam(mover: Mover, length: float) -> np.ndarray:
+    """Balloons, moths, fish or spots of light, each on its own erratic way."""
+    rng, parts, hertz = mover.rng, [], mover.rng.log_between(0.4, 2.5)
+    for _ in range(rng.one_of([1, 1, 2, 3, 6])):
+        place = length * ((mover.wander(hertz, 2) * rng.arrays.uniform(0.03, 0.3, 2)) @ (1, 1j) + rng.around(0, 0.3))
+        angle = rng.between(0, math.tau) + mover.wander(hertz, 1)[:, 0] * rng.between(0, 0.6)
+        parts.append(_moved(_shape(rng, length * rng.between(0.1, 0.5)), angle, place))
+    return np.concatenate(parts, 1)
+
+
 def crank(mover: Mover, length: float) -> np.ndarray:
     rng = mover.rng
     angle, throw = rng.sign() * _phase(mover, 0.5, 2.5), length * rng.between(0.15, 0.4)
@@ -184,7 +206,7 @@ def pulse(mover: Mover, size: Size) -> Iterator[np.ndarray]:
 
 
 _RIGID: dict[str, Callable[[Mover, float], np.ndarray]] = {
-    own.__name__: own for own in (swing, spin, slide, bounce, rustle, crank, figure_of_eight, drip)
+    own.__name__: own for own in (swing, spin, slide, bounce, rustle, bend, roam, crank, figure_of_eight, drip)
 }
 _PICTURES: dict[str, Callable[[Mover, Size], Iterator[np.ndarray]]] = {
     own.__name__: own for own in (scroll, flutter, blink, pulse)
@@ -192,9 +214,11 @@ _PICTURES: dict[str, Callable[[Mover, Size], Iterator[np.ndarray]]] = {
 TRAINED_THINGS = {
     "swing": 5,
     "spin": 4,
-    "slide": 3,
-    "bounce": 1,
-    "rustle": 2,
+    "slide": 4,
+    "bounce": 1.5,
+    "rustle": 1.5,
+    "bend": 2.5,
+    "roam": 2,
     "scroll": 1.5,
     "flutter": 1.5,
     "blink": 1,
@@ -217,6 +241,11 @@ def _rigid_events(kind: str, mover: Mover, size: Size) -> Events:
     moving = _RIGID[kind](mover, rng.log_between(0.12, 0.75) * min(size))
     ends = moving[..., :2] - moving[..., :2].mean()
     ends += complex(rng.between(0.3, 0.7) * size.width, rng.between(0.3, 0.7) * size.height)
+    if kind in TRAINED_THINGS and rng.happens(0.25):  # A second one, as part of the same machine or just behind it.
+        other = rng.one_of([swing, spin, slide, bend])(mover, rng.log_between(0.1, 0.5) * min(size))
+        place = ends.mean() + complex(rng.around(0, 0.13), rng.around(0, 0.13)) * min(size)
+        ends = np.concatenate([ends, other[..., :2] - other[..., :2].mean() + place], 1)
+        moving = np.concatenate([moving, other], 1)
     rows = np.zeros((*moving.shape[:2], 12), np.float32)
     rows[..., 0:4:2], rows[..., 1:4:2], rows[..., 4:6] = ends.real, ends.imag, moving[..., 2:].real
     brightness = rng.sign() * rng.between(0.4, 2) + rng.arrays.normal(0, rng.one_of([0, 0.5]), moving.shape[1])

@@ -16,6 +16,7 @@ from evt_ros.tokens.regions import Region
 
 EXTRA_CHANNELS = 3  # After the window's bins: the recent path and, in the wide view, the outline and other regions.
 NEAR, WIDE = (1.4, 2.0), (2.8, 3.7)  # At u from -1 to 1 across a crop, the offset is a u + b u^3 radii.
+ROOT_SCALE = 2.5  # A pixel is this times the fourth root of one plus its density, less one.
 _FAINTEST_OUTLINE = 0.0015  # Of the hands' events. A body that keeps still gives about so many.
 _LEAST_RADIUS = 5.0  # Cells.
 
@@ -64,7 +65,7 @@ def _compressed(densities: np.ndarray, gains: np.ndarray) -> np.ndarray:
     line_gains = gains[np.arange(lines.shape[1]) % len(gains)]
     for line in lines:
         for i in range(len(line)):
-            line[i] = np.float32(2.5) * (np.sqrt(np.sqrt(max(one + line[i] * line_gains[i], one))) - one)
+            line[i] = np.float32(ROOT_SCALE) * (np.sqrt(np.sqrt(max(one + line[i] * line_gains[i], one))) - one)
     return densities
 
 

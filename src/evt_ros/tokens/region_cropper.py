@@ -17,7 +17,6 @@ from evt_ros.tokens.upright_view import Box
 
 CONTEXT_SIZE = 6
 _CELLS = 128  # Along the picture's shorter side, roughly.
-_SCENERY_SHARE = 0.85  # Of both the picture's sides.
 
 # Takes the pixels of one time to those of a later one, where a gyro knows how the camera has turned.
 CameraTurn = Callable[[int, int], np.ndarray | None]
@@ -106,19 +105,11 @@ class RegionCropper:
         warp = self._warp(start, self._start)
         self._activity.update(self._bins, warp)
         regions = self._tracker.update(self._activity.heat, warp)
-        scenery = [region for region in regions if self._is_scenery(region)]
-        crops = [self._crop(region, warp) for region in regions if region not in scenery]
+        crops = [self._crop(region, warp) for region in regions]
         self._views = {region.id: View.of(region) for region in regions}
         self._bins[:] = 0
-        remembered = frozenset(region.id for region in self._tracker.regions if region not in scenery)
+        remembered = frozenset(region.id for region in self._tracker.regions)
         return CropWindow(start, self._start, crops, remembered, self._tracker.merged, self._tracker.owners)
-
-    def _is_scenery(self, region: Region) -> bool:
-        """A camera that sways cannot be compensated, and all it sees then swings like one large hand."""
-        (left, top, right, bottom), (rows, columns) = region.box, self._tracker.owners.shape
-        return (
-            self._activity.camera_motion > 0.5 and min((right - left) / columns, (bottom - top) / rows) > _SCENERY_SHARE
-        )
 
     def _warp(self, start: int, end: int) -> np.ndarray | None:
         if not self._turn or (turn := self._turn(start, end)) is None:

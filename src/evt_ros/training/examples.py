@@ -3,27 +3,26 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
 
 import cv2
 import numpy as np
 
 from evstream.conditioning.conditioner import Conditioner, FilterSettings
 from evstream.events import Events, Size
-from evt_ros.labels import LABELS, NONE, mirrored
-from evt_ros.network.shape import IS_PERSON, LANDMARKS, LOG_METRE, POSE_SIZE
+from evt_ros.labels import LABELS, NONE
+from evt_ros.network.shape import IS_PERSON, LANDMARKS, LOG_METRE, MOVEMENT, POSE_SIZE
 from evt_ros.simulation.clip import FRAME_US, Clip
 from evt_ros.simulation.scenes import Scene
 from evt_ros.tokens.activity import BLOCK
 from evt_ros.tokens.region_cropper import CameraTurn, CropSettings, CropWindow, RegionCrop, RegionCropper, cell_size
 from evt_ros.tokens.regions import MOST_REGIONS
+from evt_ros.training.movement import movements
 
 PIXEL_STEPS = 20  # Crops are kept as bytes, in this many steps a unit.
 _EVIDENCE_SECONDS = 0.5  # How long a gesture takes to show.
-_ECHO_SECONDS, _SETTLE_SECONDS = 0.25, 0.35  # After a gesture its label holds for a while, and then any answer does.
+_ECHO_SECONDS, _SETTLE_SECONDS = 0.3, 0.3  # After a gesture its label holds for a while, and then any answer does.
 _HAND_METRES, _TRUNK_METRES = 0.25, 0.35
 _SAMPLED_EVENTS = 4_000
-_MIRRORED = np.array([LABELS.index(mirrored(label)) for label in LABELS])
 _FARTHEST = 6.5  # Radii. A crop shows nothing beyond.
 
 
@@ -40,27 +39,11 @@ class Track:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, windows: slice) -> "Track":
-        return Track(*(getattr(self, own.name)[windows] for own in fields(self)))
 
-    def mirror_image(self) -> "Track":
-        contexts, poses = self.contexts.copy(), self.poses.copy()
-        contexts[:, 0] *= -1
-        poses[:, LANDMARKS] = (poses[:, LANDMARKS].reshape(-1, 3, 2)[:, [0, 2, 1]] * (-1, 1)).reshape(-1, 6)
-        return Track(self.crops[:, ::-1], contexts, _MIRRORED[self.labels], self.weights, poses)
-
-
-def packed(tracks: list[Track]) -> dict[str, Any]:
-    """All first windows, then all second ones, and so on. `counts` says how many there are at each step."""
-    tracks = sorted(tracks, key=len, reverse=True)
-    steps = np.concatenate([np.arange(len(track)) for track in tracks])
-    places, batch = np.argsort(np.argsort(steps, kind="stable")), {}
-    for name in (own.name for own in fields(Track)):
-        first = getattr(tracks[0], name)
-        batch[name] = np.empty((len(steps), *first.shape[1:]), first.dtype)
-        for track, own in zip(tracks, np.split(places, np.cumsum(list(map(len, tracks)))), strict=False):
-            batch[name][own] = getattr(track, name)
-    return batch | {"counts": np.bincount(steps).tolist()}
+def joined(tracks: list[Track]) -> dict[str, np.ndarray]:
+    """End to end. `firsts` says where each begins."""
+    windows = {own.name: np.concatenate([getattr(track, own.name) for track in tracks]) for own in fields(Track)}
+    return windows | {"firsts": np.cumsum([0, *map(len, tracks[:-1])])}
 
 
 def windows_of(events: Events, size: Size, settings: CropSettings, turn: CameraTurn | None = None) -> list[CropWindow]:
@@ -98,6 +81,7 @@ class _Truth:
         self._clip, self._none = clip, labels.index(NONE)
         ends = np.array([window.end for window in windows])
         self._landmarks = clip.landmarks[(ends // FRAME_US).clip(0, len(clip.landmarks) - 1)]
+        self._movements = movements(clip, ends)
         self.labels, self.weights = np.full(len(ends), self._none), np.ones(len(ends))
         seconds = ends / 1e6
         for label, start, end in clip.gestures():
@@ -143,4 +127,5 @@ class _Truth:
         if pose[IS_PERSON]:
             pose[LOG_METRE] = np.log(self._clip.pixels_per_metre / radius)
             pose[LANDMARKS] = ((self._landmarks[index] - (x, y)) / radius).clip(-_FARTHEST, _FARTHEST).ravel()
+            pose[MOVEMENT] = self._movements[index]
         return pose
