@@ -177,8 +177,7 @@ def test_training_the_gpu_path_and_onnx_compute_the_same(torch, gesture_model):
     ]
     pixels, contexts = np.stack([own.pixels for own in crops]), np.stack([own.context for own in crops])
     with torch.no_grad():
-        windows, _ = network.encoder(torch.from_numpy(pixels), torch.from_numpy(contexts))
-        states = network.memory.unrolled(windows, [1] * len(crops), torch.zeros(1, len(gesture_model.blank_memory)))
+        states = network.remembered(torch.from_numpy(pixels)[None], torch.from_numpy(contexts)[None])[0][0]
     memory = gesture_model.blank_memory[None]
     for index, state in enumerate(states):
         inputs = pixels[index, None], contexts[index, None], memory

@@ -6,13 +6,13 @@ import pytest
 from evstream.errors import InputError
 from evstream.simulation.rng import Rng
 from evt_ros.labels import LABELS, NONE
-from evt_ros.network.shape import IS_PERSON, LANDMARKS
+from evt_ros.network.shape import EACH_WRIST, IS_PERSON, LANDMARKS
 from evt_ros.simulation.bvh import read_bvh
 from evt_ros.simulation.captures import Motions, fitted, scaled_capture
-from evt_ros.simulation.scenes import any_clip, random_scene, recorded_scene, side_by_side
+from evt_ros.simulation.scenes import any_clip, random_scenes, recorded_scene, side_by_side
 from evt_ros.simulation.things import HELD_OUT_THINGS, TRAINED_THINGS, thing_clip
 from evt_ros.tokens.region_cropper import CropSettings
-from evt_ros.training.examples import packed, tracks_of
+from evt_ros.training.examples import tracks_of
 from support import clip_of
 
 
@@ -86,7 +86,8 @@ def test_whole_subjects_are_held_out_and_gestures_are_left_out(tmp_path):
     assert len(trained) + len(held_out) == 40 and len(trained) > len(held_out) > 0
     assert not {name[:-2] for name in trained} & {name[:-2] for name in held_out}
     rng, motions = Rng("captured scenes"), Motions(tmp_path)
-    assert sum(len(random_scene(lambda: any_clip(0.8, rng, motions), rng).events) > 0 for _ in range(15)) == 15
+    scenes = random_scenes((any_clip(0.8, rng, motions) for _ in range(15)), rng)
+    assert sum(len(scene.events) > 0 for scene in scenes) == 15
 
 
 @pytest.mark.parametrize("kind", [*TRAINED_THINGS, *HELD_OUT_THINGS])
@@ -95,7 +96,7 @@ def test_each_kind_of_thing_moves(kind):
     assert max(len(clip.events) for clip in clips) > 1000 and not any(clip.gestures() for clip in clips)
 
 
-def test_only_the_region_that_gestures_gets_the_label_and_a_mirror_swaps_the_arms():
+def test_only_the_region_that_gestures_gets_the_label():
     rng = Rng(1)
     scene = recorded_scene(side_by_side([clip_of("left_hand_wave"), thing_clip(2.5, rng, kind="spin")], rng), rng)
     tracks = [track for track in tracks_of(scene, CropSettings()) if len(track) > 15]
@@ -103,9 +104,5 @@ def test_only_the_region_that_gestures_gets_the_label_and_a_mirror_swaps_the_arm
     wave = next(track for track in tracks if track.labels[15] != LABELS.index(NONE))
     neck, left, right = wave.poses[15, LANDMARKS].reshape(3, 2)
     assert right[0] < neck[0] < left[0] and np.hypot(*left) < 2
-    mirror = wave.mirror_image()
-    assert LABELS[mirror.labels[15]] == "right_hand_wave" and np.array_equal(mirror.crops[15, 0], wave.crops[15, -1])
-    np.testing.assert_array_equal(mirror.poses[15, LANDMARKS], (np.array([neck, right, left]) * (-1, 1)).ravel())
-    batch = packed([wave[:2], mirror[:3]])
-    assert batch["counts"] == [2, 2, 1]
-    np.testing.assert_array_equal(batch["crops"], [own.crops[step] for step in range(3) for own in (mirror, wave)][:5])
+    left_speed, right_speed = wave.poses[15, EACH_WRIST].reshape(2, -1)[:, 4]
+    assert left_speed > right_speed + 0.5

@@ -40,6 +40,8 @@ def test_a_gesture_that_is_not_learned_gives_no_model(tmp_path, capsys):
     assert_one_line_error(evp(capsys, "teach", "applause", *paths[:2], paths[0], "--out", tmp_path / "m"), "3 to")
     result = evp(capsys, "teach", "applause", *paths, "--minutes=0.02", "--out", tmp_path / "m")
     assert result.status == 1 and "resembles hand_clapping" in result.err and "no model was written" in result.err
+    result = evp(capsys, "teach", "applause", *paths[:3], "--out", tmp_path / "m")
+    assert_one_line_error(result, "every recording shows hand_clapping")
     assert sorted(tmp_path.iterdir()) == paths
 
 
@@ -48,8 +50,12 @@ def test_the_check_names_the_old_gesture_that_was_taken_over(gesture_model, monk
     monkeypatch.setattr(regression_check, "_NON_GESTURE_CLIPS", 2)
     taken_over = copy(gesture_model)
     taken_over.labels = ["applause" if label == "hand_clapping" else label for label in gesture_model.labels]
-    comparisons = list(regression_check.compared(gesture_model, taken_over, []))
+    comparisons = list(regression_check.compared(gesture_model, taken_over, "applause", []))
     assert len(comparisons) == 11 and [own.label for own in comparisons if own.has_suffered] == ["hand_clapping"]
+    assert [regression_check.Comparison("arm_roll", 12, 12, 11, taken).has_suffered for taken in (0, 1)] == [
+        False,
+        True,
+    ]
 
 
 def test_what_is_learned_does_not_depend_on_the_clock(monkeypatch):

@@ -21,7 +21,6 @@ TINY_STREAMS = [
     "--set=network.mixing_blocks=0",
     "--set=validation_clips=1",
     "--set=pooled_tracks=4",
-    "--set=pooled_clips=4",
 ]
 
 

@@ -90,7 +90,7 @@ def _layout_seconds(device: str) -> float:
 
 def training(recordings: list[Recording]) -> Iterator[Row]:
     torch.set_num_threads(1)
-    for name, small in (("gestures", ["pooled_clips=24", "pooled_tracks=24"]), ("layout", ["pooled_panoramas=8"])):
+    for name, small in (("gestures", ["pooled_tracks=24", "uses_per_track=1"]), ("layout", ["pooled_panoramas=8"])):
         kind, recipe = read_recipe(name, small)
         task, batch = make_task(kind, recipe), recipe.schedule.batch
         batches = map(default_convert, task.batches(Rng("benchmark")))

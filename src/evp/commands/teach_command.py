@@ -75,14 +75,15 @@ def main(options: argparse.Namespace) -> int:
         lessons = [Lesson.of(label, recording, settings) for recording in recordings][:-1]
         given = ModelFile.load(options.model, TASK)
         task, old = TeachingTask(teachable(given), lessons, options.minutes / _USUAL_MINUTES), model_from(given)
-        _warn_of_lookalikes(label, [_labels(old, recording, settings) for recording in taught])
+        found = [_labels(old, recording, settings) for recording in recordings]
+        lookalikes = _lookalikes(label, found, is_new=label not in old.labels)
         torch.set_num_threads(1)  # More would add up in another order, and give another model.
         print(f"Learning {label} from {len(taught)} recordings ...", flush=True)
         Trainer(task, "cpu").run()
         model = task.model_file({"label": label, "recordings": len(taught)})
         new = model_from(model)
-        before, after = (_labels(own, left_out, settings) for own in (old, new))
-        comparisons = list(compared(old, new, lessons_in(given)))
+        before, after = found[-1], _labels(new, left_out, settings)
+        comparisons = list(compared(old, new, label, lessons_in(given), lookalikes))
         print("Clips that are right, before and after:")
         for own in comparisons:
             print(f"  {own.label:28} {own.before:3} -> {own.after:3} of {own.clips}")
@@ -112,13 +113,18 @@ def teachable(model: ModelFile) -> ModelFile:
     return replace(shipped, lessons=model.lessons, recipe=shipped.recipe | {"taught": model.recipe.get("taught", [])})
 
 
-def _warn_of_lookalikes(label: str, found: list[list[str]]) -> None:
-    for name, count in Counter(name for own in found for name in sorted(set(own) - {label})).items():
-        if count * 2 >= len(found):
-            print(
-                f"warning: {label} resembles {name}, which starts in {count} of {len(found)} recordings",
-                file=sys.stderr,
-            )
+def _lookalikes(label: str, found: list[list[str]], is_new: bool) -> list[str]:
+    """The other gestures that start in half of the recordings or more."""
+    counts = Counter(name for own in found for name in sorted(set(own) - {label}))
+    lookalikes = [name for name, count in counts.items() if count * 2 >= len(found)]
+    for name in lookalikes:
+        if is_new and all(set(own) == {name} for own in found):
+            raise InputError(f"no model was written, since every recording shows {name}, which the model knows")
+        print(
+            f"warning: {label} resembles {name}, which starts in {counts[name]} of {len(found)} recordings",
+            file=sys.stderr,
+        )
+    return lookalikes
 
 
 def _labels(model: GestureModel, recording: Recording, settings: GestureParameters) -> list[str]:

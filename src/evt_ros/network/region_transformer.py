@@ -61,6 +61,11 @@ class WindowEncoder(nn.Module):
 class GatedMemory(nn.GRU):
     """A gated recurrent unit. Its state stays between -1 and 1 for ever."""
 
+    weight_ih_l0: Tensor
+    weight_hh_l0: Tensor
+    bias_ih_l0: Tensor
+    bias_hh_l0: Tensor
+
     def __init__(self, width: int) -> None:
         super().__init__(width, width, batch_first=True)
         with torch.no_grad():  # Some parts start out short-lived, some lasting.

@@ -65,6 +65,7 @@ def moving_camera_clip(
     sway = _swaying(mover) * motion.sway + mover.wander(6, 2) * 1e-3 * abs(motion.speed)
     turns = turning.warps(half - mover.t * 1e6)
     turns[:, :2] += sway[:, :, None] * focal * turns[:, 2:]
+    rows: np.ndarray
     rows, clip = np.zeros((len(mover.t), 0, 12), np.float32), None
     distance = rng.between(2, 3.5)
     if script:

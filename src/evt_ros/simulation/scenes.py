@@ -1,6 +1,7 @@
 """Scenes of several people and things, put together from single clips, as real cameras deliver them."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from evt_ros.simulation.scripts import hand_script, random_script
 from evt_ros.simulation.things import thing_clip
 
 _LEAST_PIXELS_PER_METRE, _PLENTY_PER_SECOND = 25, 9_000
+_COMPANIONS = 50
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,16 @@ def any_clip(seconds: float, rng: Rng, motions: Motions | None = None) -> Clip:
     return replace(clip, script=[act._replace(perform=None) for act in clip.script])
 
 
-def random_scene(first: Clip, companions: Sequence[Clip], rng: Rng) -> Scene:
-    """A clip and up to two of the `companions`, each varied."""
-    if first.shows_background:
-        clips = [first if rng.happens(0.85) else replace(first, turning=None)]
-    else:
-        others = [rng.one_of(companions) for _ in range(rng.one_of([0, 1, 2], [0.74, 0.22, 0.04])) if companions]
-        clips = side_by_side([first, *(clip for clip in others if not clip.shows_background)], rng)
-    return recorded_scene(clips, rng)
+def random_scenes(clips: Iterable[Clip], rng: Rng) -> Iterator[Scene]:
+    """One for each clip, varied, and often beside one or two of the clips before it."""
+    recent = deque[Clip](maxlen=_COMPANIONS)
+    for clip in clips:
+        if clip.shows_background:
+            yield recorded_scene([clip if rng.happens(0.85) else replace(clip, turning=None)], rng)
+            continue
+        others = [rng.one_of(recent) for _ in range(rng.one_of([0, 1, 2], [0.74, 0.22, 0.04])) if recent]
+        recent.append(clip)
+        yield recorded_scene(side_by_side([clip, *others], rng), rng)
 
 
 def recorded_scene(clips: list[Clip], rng: Rng) -> Scene:

@@ -25,6 +25,8 @@ def movements(clip: Clip, ends: np.ndarray) -> np.ndarray:
     speeds = np.linalg.norm(steps, axis=3).mean(1) + _STILL_METRES / 5
     swept = (paths[:, 1:, :, 0] * steps[..., 1] - paths[:, 1:, :, 1] * steps[..., 0]).mean(1)
     turning = swept / speeds / np.linalg.norm(reaches, axis=2)
-    each = np.dstack([places / _TYPICAL_METRES, 0.7 * np.log(reaches / 0.03), 0.7 * np.log(speeds / 0.008), 2 * turning])
+    each = np.dstack(
+        [places / _TYPICAL_METRES, 0.7 * np.log(reaches / 0.03), 0.7 * np.log(speeds / 0.008), 2 * turning]
+    )
     alike = (paths[:, :, 0] * paths[:, :, 1]).mean(1) / reaches.prod(1)
     return np.hstack([each.reshape(len(ends), -1), alike])

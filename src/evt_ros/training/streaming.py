@@ -1,6 +1,5 @@
 """Trains the shipped network on simulated scenes, seen through the same region tracker as a node's."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
@@ -25,14 +24,13 @@ from evt_ros.network.region_transformer import RegionTransformer
 from evt_ros.network.shape import IS_PERSON, MOVEMENT, RegionShape
 from evt_ros.simulation.benchmark import clip_accuracy
 from evt_ros.simulation.captures import Motions
-from evt_ros.simulation.clip import Clip
-from evt_ros.simulation.scenes import any_clip, random_scene
+from evt_ros.simulation.scenes import any_clip, random_scenes
 from evt_ros.tokens.region_cropper import CONTEXT_SIZE, CropSettings
 from evt_ros.training.augmentation import augmented
 from evt_ros.training.examples import Track, joined, tracks_of
 from evt_ros.training.replay import ReplayStore
 
-_LEAST_WINDOWS, _COMPANIONS = 4, 50
+_LEAST_WINDOWS = 4
 _POSE_WEIGHT, _PERSON_WEIGHT = 0.6, 0.3
 _INHERITING = 0.25  # Of the sequences start from another's memory, which they must learn to let go of.
 
@@ -72,11 +70,7 @@ class StreamingTask:
     def _tracks(self, rng: Rng) -> Iterator[Track]:
         recipe = self._recipe
         clips = fresh_scenes(lambda own: any_clip(recipe.clip_seconds, own, self._motions), rng, self._cache)
-        recent = deque[Clip](maxlen=_COMPANIONS)
-        for clip in clips:
-            scene = random_scene(clip, recent, rng)
-            if not clip.shows_background:
-                recent.append(clip)
+        for scene in random_scenes(clips, rng):
             for track in tracks_of(scene, recipe.preprocessing):
                 # Most short tracks are scraps that teach little.
                 is_scrap = len(track) < 20 and (track.labels == LABELS.index(NONE)).all()

@@ -22,15 +22,15 @@ from evstream.inference.model_file import ModelFile
 from evstream.inference.runtime import load_weights
 from evstream.settings import from_mapping
 from evstream.simulation.rng import Rng
-from evstream.training.pool import ScenePool, fresh_scenes
+from evstream.training.pool import fresh_scenes
 from evstream.training.schedule import Schedule
 from evstream.training.task import Batch
 from evt_ros.labels import NONE
 from evt_ros.network.region_transformer import RegionTransformer
 from evt_ros.network.shape import REGIONS, RegionShape
-from evt_ros.simulation.scenes import Scene, any_clip, random_scene, recorded_scene
+from evt_ros.simulation.scenes import Scene, any_clip, random_scenes, recorded_scene
 from evt_ros.tokens.region_cropper import CropSettings
-from evt_ros.training.examples import PIXEL_STEPS, packed, tracks_of
+from evt_ros.training.examples import PIXEL_STEPS, tracks_of
 from evt_ros.training.lessons import Lesson, as_stored, lessons_in
 from evt_ros.training.streaming import exported
 
@@ -80,8 +80,8 @@ class TeachingTask:
                 raise InputError(f"the recordings of {label} show too little movement to learn from")
             taught.append(features)
             labels += [self.labels.index(label)] * len(features)
-        clips = ScenePool(fresh_scenes(lambda own: any_clip(_CLIP_SECONDS, own), rng), 100, 2, rng)
-        rehearsed, _ = self._features(random_scene(clips.draw, rng) for _ in range(self._scaled(_SCENES)))
+        clips = fresh_scenes(lambda own: any_clip(_CLIP_SECONDS, own), rng)
+        rehearsed, _ = self._features(islice(random_scenes(clips, rng), self._scaled(_SCENES)))
         with torch.no_grad():
             is_none = self._old.read(*rehearsed.chunk(2, 1))[0].argmax(1) == self.labels.index(NONE)
         similarity = torch.stack([_resemblance(rehearsed, own) for own in taught]).amax(0)
@@ -104,13 +104,10 @@ class TeachingTask:
     def _features(self, scenes: Iterator[Scene]) -> tuple[Tensor, Tensor]:
         """What the classifier reads after each window, and that window's class, or -1 while it is undecided."""
         features, classes = [torch.zeros(0, 2 * self._shape.memory)], [torch.zeros(0, dtype=torch.int64)]
-        tracks = (track for scene in scenes for track in tracks_of(scene, self._settings, self.labels))
-        while group := list(islice(tracks, 8)):
-            batch = torch.utils.data.default_convert(packed(group))
-            windows, _ = self._old.encoder(batch["crops"] / PIXEL_STEPS, batch["contexts"])
-            states = self._old.memory.unrolled(windows, batch["counts"], torch.zeros(len(group), self._shape.memory))
-            features.append(torch.cat([states, windows], 1))
-            classes.append(torch.where(batch["weights"] > 0.8, batch["labels"], -1))
+        for track in (track for scene in scenes for track in tracks_of(scene, self._settings, self.labels)):
+            crops, contexts = (torch.from_numpy(own)[None] for own in (track.crops, track.contexts))
+            features.append(torch.cat(self._old.remembered(crops / PIXEL_STEPS, contexts), 2)[0])
+            classes.append(torch.from_numpy(np.where(track.weights > 0.8, track.labels, -1)))
         return torch.cat(features), torch.cat(classes)
 
     def model_file(self, recipe: dict[str, Any]) -> ModelFile:
