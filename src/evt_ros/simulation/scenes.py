@@ -18,7 +18,7 @@ from evt_ros.simulation.scripts import hand_script, random_script
 from evt_ros.simulation.things import thing_clip
 
 _LEAST_PIXELS_PER_METRE, _PLENTY_PER_SECOND = 25, 9_000
-_COMPANIONS = 50
+_COMPANIONS, _WALKER_WEIGHT = 150, 20
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def random_scenes(clips: Iterable[Clip], rng: Rng) -> Iterator[Scene]:
         if clip.shows_background:
             yield recorded_scene([clip if rng.happens(0.85) else replace(clip, turning=None)], rng)
             continue
-        others = [rng.one_of(recent) for _ in range(rng.one_of([0, 1, 2], [0.74, 0.22, 0.04])) if recent]
+        weights = [_WALKER_WEIGHT if _crosses(own) else 1 for own in recent]
+        others = [rng.one_of(recent, weights) for _ in range(rng.one_of([0, 1, 2], [0.71, 0.26, 0.03])) if recent]
         recent.append(clip)
         yield recorded_scene(side_by_side([clip, *others], rng), rng)
 
@@ -76,7 +77,7 @@ def side_by_side(clips: list[Clip], rng: Rng) -> list[Clip]:
         scale = rng.log_between(0.5, 1) if rng.happens(0.3 if len(clips) == 1 else 0.6) else 1.0
         scale = max(scale, min(_LEAST_PIXELS_PER_METRE / clip.pixels_per_metre, 1.0))
         low, high = np.quantile(clip.events.x[::37], (0.03, 0.97)) * scale if len(clip.events) else (0, 0)
-        crosses = clip.size.width > clip.size.height
+        crosses = _crosses(clip)
         left = right + rng.between(0, 0.45) * (high - low + 20) - low if placed and not crosses else 0.0
         placed.append((clip, scale, max(left, 0), rng.between(0, 1 - scale) * clip.size.height))
         right = right if crosses else max(left, 0) + high
@@ -85,6 +86,11 @@ def side_by_side(clips: list[Clip], rng: Rng) -> list[Clip]:
     return [
         moved(clip, size, scale, (left, top), rng.log_between(0.85, 1.18), rng) for clip, scale, left, top in placed
     ]
+
+
+def _crosses(clip: Clip) -> bool:
+    """Only someone who walks by is filmed in a wide picture."""
+    return clip.size.width > clip.size.height
 
 
 def moved(clip: Clip, size: Size, scale: float, corner: tuple[float, float], slowing: float, rng: Rng) -> Clip:
