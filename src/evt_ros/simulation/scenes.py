@@ -42,7 +42,7 @@ def any_clip(seconds: float, rng: Rng, motions: Motions | None = None) -> Clip:
     script = random_script(seconds, rng)
     if kind == "camera":
         motion = CameraMotion.random(rng)
-        is_empty = rng.happens(0.6 if motion.sway > 0.02 else 0.1)
+        is_empty = rng.happens(0.1 + 20 * motion.sway)  # A strong sway would hide any gesture.
         clip = moving_camera_clip(None if is_empty else script, seconds, motion, rng, motions=motions)
     elif kind == "hand":
         script = hand_script(seconds, rng)
