@@ -43,13 +43,13 @@ class RegionShape:
 
     architecture: str = REGIONS
     patch_width: int = 48
-    patch_blocks: int = 1
-    width: int = 96
-    mixing_blocks: int = 3
-    latents: int = 8
+    patch_blocks: int = 0
+    width: int = 64
+    mixing_blocks: int = 2
+    latents: int = 6
     heads: int = 4
-    memory: int = 288
-    none_offset: float = 0.0  # Taken off the logit of `none` outside training, which is rich in near misses.
+    memory: int = 224
+    none_offset: float = 1.0  # Taken off the logit of `none` outside training, which is rich in near misses.
 
     def __post_init__(self) -> None:
         if min(self.patch_width, self.width, self.latents, self.heads, self.memory) < 1 or self.width % self.heads:

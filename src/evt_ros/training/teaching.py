@@ -37,7 +37,6 @@ from evt_ros.training.streaming import exported
 _CLIP_SECONDS = 2.9
 _SCENES, _EXCERPTS, _STEPS, _BATCH = 400, 100, 1000, 256  # At an effort of 1.
 _LESSON_WEIGHT, _JITTER, _RESEMBLANCE = 0.25, 1.5, 0.4
-_LR = 1e-2
 
 
 class TeachingTask:
@@ -63,7 +62,7 @@ class TeachingTask:
         self.network: nn.Module = self._transformer
         self.objective: nn.Module = _Objective(self._transformer.class_output)
         self.schedule = Schedule(
-            self._scaled(_STEPS), _BATCH, "adamw", learning_rate=_LR, weight_decay=0, warm_up_steps=30, cool_down=0.6
+            self._scaled(_STEPS), _BATCH, "adamw", learning_rate=1e-2, weight_decay=0, warm_up_steps=30, cool_down=0.6
         )
 
     def _scaled(self, count: int) -> int:
