@@ -1,6 +1,6 @@
 """Adds a gesture to a model, or adapts one, from a few recordings.
 
-Only the classifier's last layer learns, so what it reads is computed once and reused. Simulated scenes are rehearsed
+Only the classifier learns, so the network's memories are computed once and reused. Simulated scenes are rehearsed
 beside the recordings, with the old model's own answers, so that little else changes. Gestures that were taught
 before are rehearsed from excerpts that the model file keeps. The work is counted in steps, never in seconds,
 so a busy machine gives the same model as an idle one.
@@ -35,8 +35,8 @@ from evt_ros.training.lessons import Lesson, as_stored, lessons_in
 from evt_ros.training.streaming import exported
 
 _CLIP_SECONDS = 2.9
-_SCENES, _EXCERPTS, _STEPS, _BATCH = 400, 100, 1000, 256  # At an effort of 1.
-_LESSON_WEIGHT, _JITTER, _RESEMBLANCE = 0.25, 1.5, 0.4
+_SCENES, _EXCERPTS, _STEPS, _BATCH = 400, 100, 1500, 256  # At an effort of 1.
+_LESSON_WEIGHT, _JITTER, _RESEMBLANCE = 0.1, 1.0, 0.3
 
 
 class TeachingTask:
@@ -60,9 +60,9 @@ class TeachingTask:
         load_weights(self._transformer, base.weights | grown)
         self._old = deepcopy(self._transformer).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.network: nn.Module = self._transformer
-        self.objective: nn.Module = _Objective(self._transformer.class_output)
+        self.objective: nn.Module = _Objective(self._transformer)
         self.schedule = Schedule(
-            self._scaled(_STEPS), _BATCH, "adamw", learning_rate=1e-2, weight_decay=0, warm_up_steps=30, cool_down=0.6
+            self._scaled(_STEPS), _BATCH, "adamw", learning_rate=5e-4, weight_decay=0, warm_up_steps=30, cool_down=0.6
         )
 
     def _scaled(self, count: int) -> int:
@@ -83,30 +83,30 @@ class TeachingTask:
         clips = fresh_scenes(lambda own: any_clip(_CLIP_SECONDS, own), rng)
         rehearsed, _ = self._features(islice(random_scenes(clips, rng), self._scaled(_SCENES)))
         with torch.no_grad():
-            is_none = self._old.class_output(rehearsed).argmax(1) == self.labels.index(NONE)
+            is_none = self._old.read(*rehearsed.chunk(2, 1))[0].argmax(1) == self.labels.index(NONE)
         similarity = torch.stack([_resemblance(rehearsed, own) for own in taught]).amax(0)
         # What was no gesture may be the very movement that is taught, and must then not be held against it.
         kept = np.flatnonzero(~is_none | (similarity < _RESEMBLANCE))
         # The old gestures that are most like it are the ones at risk.
         at_risk = similarity.masked_fill(is_none, -torch.inf).argsort(descending=True)[: len(kept) // 10 + 1].numpy()
-        # Noise of one size in all directions keeps it from relying on small differences, which other people lack.
-        shown, spread = torch.cat(taught), _JITTER * rehearsed.var(0).mean().sqrt()
+        shown, spread = torch.cat(taught), _JITTER * rehearsed.std(0)
         while True:
             new = rng.arrays.integers(len(shown), size=_BATCH // 4)
             old = np.concatenate([rng.arrays.choice(own, _BATCH // 2) for own in (kept, at_risk)])
             features = torch.cat([shown[new], rehearsed[old]])
             features += spread * torch.from_numpy(rng.arrays.standard_normal(features.shape, np.float32))
             with torch.no_grad():
-                answers = self._old.class_output(features[len(new) :]).softmax(1)
-            yield {"features": features, "labels": np.array(labels)[new], "answers": answers}
+                logits, poses = self._old.read(*features.chunk(2, 1))
+            answers = logits[len(new) :].softmax(1)
+            yield {"features": features, "labels": np.array(labels)[new], "answers": answers, "poses": poses}
 
     @torch.no_grad()
     def _features(self, scenes: Iterator[Scene]) -> tuple[Tensor, Tensor]:
         """What the classifier reads after each window, and that window's class, or -1 while it is undecided."""
-        features, classes = [torch.zeros(0, self._shape.memory)], [torch.zeros(0, dtype=torch.int64)]
+        features, classes = [torch.zeros(0, 2 * self._shape.memory)], [torch.zeros(0, dtype=torch.int64)]
         for track in (track for scene in scenes for track in tracks_of(scene, self._settings, self.labels)):
             crops, contexts = (torch.from_numpy(own)[None] for own in (track.crops, track.contexts))
-            features.append(self._old.hidden(torch.cat(self._old.remembered(crops / PIXEL_STEPS, contexts), 2)[0]))
+            features.append(torch.cat(self._old.remembered(crops / PIXEL_STEPS, contexts), 2)[0])
             classes.append(torch.from_numpy(np.where(track.weights > 0.8, track.labels, -1)))
         return torch.cat(features), torch.cat(classes)
 
@@ -125,13 +125,20 @@ def _resemblance(features: Tensor, lessons: Tensor) -> Tensor:
 
 
 class _Objective(nn.Module):
-    def __init__(self, class_output: nn.Linear) -> None:
+    """It holds only the classifier's layers, so nothing else learns."""
+
+    def __init__(self, network: RegionTransformer) -> None:
         super().__init__()
-        self.class_output = class_output
+        self.layers, self._read = (
+            nn.ModuleList([network.hidden, network.class_output, network.pose_output]),
+            network.read,
+        )
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        new, old = self.class_output(batch["features"]).split([len(batch["labels"]), len(batch["answers"])])
+        logits, poses = self._read(*batch["features"].chunk(2, 1))
+        new, old = logits.split([len(batch["labels"]), len(batch["answers"])])
         return {
             "lessons": _LESSON_WEIGHT * functional.cross_entropy(new, batch["labels"]),
             "rehearsal": functional.kl_div(old.log_softmax(1), batch["answers"], reduction="batchmean"),
+            "pose": functional.mse_loss(poses, batch["poses"]),
         }
