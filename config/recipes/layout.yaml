@@ -1,4 +1,6 @@
-# The shipped layout model, on simulated rooms. It was trained on a GPU, with --scenery and --set schedule.batch=200.
+# The layout's window network and a room network, on simulated turns. docs/layout-model.md says what the shipped model kept.
 task: layout
-network: {room_width: 24}
-schedule: {steps: 15000, batch: 30, learning_rate: 0.004, cool_down: 0.6, averaged: 0.03}
+network: {room_width: 16}
+schedule: {steps: 30000, batch: 16, learning_rate: 0.003, cool_down: 0.6, averaged: 0.03}
+windows_per_turn: 8
+turns_per_panorama: 6

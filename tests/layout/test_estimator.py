@@ -16,7 +16,7 @@ from evlayout_ros.simulation.room import random_room
 from evlayout_ros.simulation.sequence import Rig, RoomSequence, random_path
 from evlayout_ros.simulation.textures import Textures
 from evlayout_ros.simulation.view import View
-from evlayout_ros.wireframe import JUNCTION_KINDS, LINE_KINDS, Tracked, Wireframe
+from evlayout_ros.wireframe import CEILING, JUNCTION_KINDS, LINE_KINDS, Tracked, Wireframe
 from evstream.events import Events, Size
 from evstream.geometry.lens import Lens, pinhole
 from evstream.health import Health
@@ -95,16 +95,16 @@ def test_a_recording_that_ends_in_a_thinned_stretch_gives_a_layout_at_its_end(de
 def test_a_calibration_straightens_what_the_lens_has_bent(detector):
     calibration = replace(pinhole(SIZE, 1.15 * CAMERA.focal_length), distortion=(-0.35, 0.1, 0, 0, 0))
     bent, events = Lens(calibration), Events.join([sample for sample in samples() if isinstance(sample, Events)])
-    events = events[: int(events.t.searchsorted(120_000))]
-    x, y = bent.pixels(LENS.rays(np.stack(np.meshgrid(*map(np.arange, SIZE)), 2) + 0.5))[events.y, events.x].T
-    seen = Events.of(events.t, x.clip(0), y.clip(0), events.p).where((x >= 0) & (y >= 0))
-    plain, through_lens = (
-        run(LayoutEstimator(detector, SIZE), stream)[-1].tracked.wireframe for stream in ([events], [calibration, seen])
-    )
-    normals = np.cross(*np.moveaxis(LENS.rays(plain.lines), 1, 0))
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    apart = np.abs(bent.rays(through_lens.lines) @ normals.T).max(1).min(1)
-    assert len(apart) > 1 and np.median(apart) < 0.01
+    events, rays = events[-50_000:], LENS.rays(np.stack(np.meshgrid(*map(np.arange, SIZE)), 2) + 0.5)
+
+    def ceiling_map(seen_through, known):
+        x, y = seen_through.pixels(rays)[events.y, events.x].T
+        seen = Events.of(events.t, x.clip(0), y.clip(0), events.p).where((x >= 0) & (y >= 0)).inside(SIZE)
+        return detector.gathered(detector(seen, known))[CEILING]
+
+    straight = ceiling_map(bent.straight, bent.straight)
+    corrected, uncorrected = (np.abs(ceiling_map(bent, known) - straight).sum() for known in (bent, bent.straight))
+    assert corrected < 0.6 * uncorrected
 
 
 @pytest.mark.parametrize(("rate", "is_healthy"), [(None, False), (0.0, True), (0.3, False)])

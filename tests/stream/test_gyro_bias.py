@@ -62,7 +62,7 @@ def test_both_algorithms_turn_by_the_corrected_gyro(gesture_model, detector):
         for sample in stream():
             algorithm.take(sample)
         np.testing.assert_allclose(algorithm.gyro_bias.bias, BIAS, atol=0.001)
-    np.testing.assert_allclose(layout.tracker.gyro.rotation(2_000_000, 2_500_000), np.eye(3), atol=0.002)
+    np.testing.assert_allclose(layout.attitude.at(2_000_000), layout.attitude.at(2_500_000), atol=0.002)
 
 
 def test_the_estimate_does_not_depend_on_how_the_streams_interleave():

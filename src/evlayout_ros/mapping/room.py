@@ -22,7 +22,7 @@ _BEYOND_SIGHT = (
 )
 _SHORTEST = 0.045  # Of the picture.
 _HOLD_SHARE = 0.8  # Of the threshold: a line that is shown stays until its score falls this far.
-_SURE_SUPPORT = 0.5  # Of a line or a room that leaves no doubt. Evidence is a row or so wide, so it never reaches 1.
+_SURE_SUPPORT = 0.43  # Of a line or a room that leaves no doubt. Evidence is a row or so wide, so it never reaches 1.
 _STEP_DOUBT = 0.55  # A corner counts for this much where its walls do not meet, as furniture makes such steps too.
 
 

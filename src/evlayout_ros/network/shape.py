@@ -11,10 +11,10 @@ class Shape:
     """Tuples have an entry per stage, from patch size 4 upwards. The recipe `layout` adds a room network."""
 
     backbone: str = "swin_unet"  # or vit, or tnt
-    widths: tuple[int, ...] = (32, 64, 128)
+    widths: tuple[int, ...] = (32, 64, 96)
     windows: tuple[int, ...] = (4, 6, 12)
-    attention_blocks: tuple[int, ...] = (0, 1, 3)
-    local_blocks: tuple[int, ...] = (1, 2, 1)
+    attention_blocks: tuple[int, ...] = (1, 1, 4)
+    local_blocks: tuple[int, ...] = (0, 1, 1)
     decoder_attention_blocks: tuple[int, ...] = (0, 0)
     decoder_local_blocks: tuple[int, ...] = (2, 2)
     expansion: int = 2
@@ -22,7 +22,7 @@ class Shape:
     fusion_width: int = 16  # 0 leaves out ETDF and SFFM.
     wide_heads: bool = False  # The authors': through full resolution, and 256 channels wide.
     hawp: bool = False  # HAWP's fields, decoder and classifier, in place of pooled votes and relation blocks.
-    line_features: int = 13
+    line_features: int = 12
     classifier_width: int = 128
     relation_blocks: int = 1  # Attention between the proposed lines, which the paper has not.
     room_width: int = 0  # Of the network on the level cylinder, which the paper has not. 0 leaves it out.

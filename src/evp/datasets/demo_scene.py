@@ -30,7 +30,7 @@ from evt_ros.simulation.painter import BRIGHTNESS, Framing, paint, strokes
 from evt_ros.simulation.people import acted
 from evt_ros.simulation.trunk import upright_trunk
 
-_NAME = "demo-turn-4"  # Change it with the scene, or cached bags would go stale.
+_NAME = "demo-turn-5"  # Change it with the scene, or cached bags would go stale.
 _SIZE, _RIG = Size(640, 360), Rig(frame_zoom=1.0)
 _ROOM_SEED, _PERSON_SEED = 5, 1
 _PAN_US, _PERSON_SECONDS, _ENTRY_SECONDS = 4_000_000, 11.0, 1.3
