@@ -153,7 +153,7 @@ def _end_sureness(chances: np.ndarray) -> np.ndarray:
 def _outline_scores(opening: Opening) -> list[float]:
     """A side is surer where the other sides are clear too."""
     whole = sum(opening.scores) / (3 if opening.kind == DOOR else 4)
-    return [1.3 * (own * own * whole) ** (1 / 3) for own in opening.scores]
+    return [1.75 * (own * own * whole) ** (1 / 3) for own in opening.scores]
 
 
 def _outline(opening: Opening) -> Iterator[_Line]:
