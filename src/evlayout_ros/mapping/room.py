@@ -71,7 +71,10 @@ class Room:
         chances = np.where((before.meets_next, wall.meets_next), 1, _STEP_DOUBT) * corners
         kinds, sureness = np.where(corners, INTERSECTION, ENDPOINT), np.where(wall.is_open, 1, _end_sureness(chances))
         floor, ceiling = (
-            [_End((*points[side], height), ids[side] + (height > 0), kinds[side], sureness[side]) for side in (0, 1)]
+            [
+                _End((x, y, height), ids[side] + (height > 0), kinds[side], sureness[side])
+                for side, (x, y) in enumerate(points)
+            ]
             for height in (-1, self.ceiling)
         )
         # All walls share one ceiling and one floor, so each line is as good as the whole room is, in part.
