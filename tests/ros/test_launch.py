@@ -128,7 +128,7 @@ def test_a_killed_node_comes_back_and_the_robot_stops_meanwhile(ros, launch, sta
     process = launch(
         source=saved(tmp_path / "a.npz", clip_of("right_hand_wave", 8).events), loop=True, record=tmp_path / "bag"
     )
-    assert ros.spin(START_SECONDS, lambda: speeds[-1:] == [0.2])
+    assert ros.spin(START_SECONDS, lambda: speeds[-1:] == [0.2] and layouts)
     os.kill(node_processes(process.pid)["gesture"], signal.SIGKILL)
     layouts.clear()
     assert ros.spin(5, lambda: speeds[-1] == 0) and layouts
