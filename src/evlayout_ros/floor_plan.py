@@ -34,7 +34,12 @@ class FloorPlan:
     is_closed: bool  # Whether the camera has seen all round.
 
     @property
+    def wall_ends(self) -> np.ndarray:
+        """(wall, start and end, x and y)."""
+        return np.array([(wall.start, wall.end) for wall in self.walls], float).reshape(-1, 2, 2)
+
+    @property
     def outline(self) -> np.ndarray:
         """The walls' ends in order, with a shared corner given once."""
-        ends = np.array([end for wall in self.walls for end in (wall.start, wall.end)]).reshape(-1, 2)
+        ends = self.wall_ends.reshape(-1, 2)
         return ends[np.linalg.norm(ends - np.roll(ends, 1, 0), axis=1) > 1e-6]

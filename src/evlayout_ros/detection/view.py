@@ -27,7 +27,7 @@ def seen_focal(maps: np.ndarray, size: Size) -> float:
 
 def seen_up(maps: np.ndarray, lens: Lens, has_view: bool) -> np.ndarray:
     """In the optical frame: the network's answer if it gives one, corrected by upright lines."""
-    left, top, right, bottom = lens.borders[:, 2] * (-1, -1, 1, 1)
+    left, top, right, bottom = lens.bounds
     spans, middle = np.array([right - left, bottom - top]), np.array([right + left, bottom + top]) / 2
     slant, horizon = maps[fields.VIEW][:2].mean((1, 2)) if has_view else (0, 0)
     up = np.array([slant * spans[0] / spans[1], -1, horizon * spans[1] / 2 + middle[1]])

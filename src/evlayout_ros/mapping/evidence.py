@@ -29,6 +29,6 @@ def plain_evidence(means: np.ndarray) -> Evidence:
     claimed = np.tanh(borders.sum(1, keepdims=True) / _CLAIM) * _MOST_CLAIMED
     peaks, rest = borders**_SHARPNESS + 1e-9, np.where(seen > 0, _SEEN_SHARE, 1).reshape(borders.shape)
     borders = peaks * (claimed / peaks.sum(1, keepdims=True)) + rest * ((1 - claimed) / rest.sum(1, keepdims=True))
-    # A corner counts by its clearest third, since furniture hides the rest.
+    # A corner counts by its clearest stretch, since furniture hides the rest.
     corners = cv2.blur(maps[WALL], (1, ROWS // 8)).max(0).reshape(COLUMNS)
     return Evidence(borders.astype(np.float32), corners, maps[[WINDOW, DOOR]], seen)

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evlayout_ros.wireframe import ENDPOINT, LINE_KINDS, Wireframe
+from evlayout_ros.wireframe import ENDPOINT, FLOOR, Wireframe
 from evstream.geometry.lens import Lens
 
 _FARTHEST = 30.0
 _SHORTEST_WALL = 0.25
 _BEYOND_WALL = 0.08  # How far past a wall's end, as a share of the distance, a line may still be on it.
-_FLOOR = LINE_KINDS.index("floor")
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ def place(wireframe: Wireframe, lens: Lens, down: np.ndarray, height: float) -> 
     """None if no floor line is seen below the horizon."""
     rays, ends = lens.rays(wireframe.lines), wireframe.end_junctions()
     dips = rays @ down
-    floors = np.flatnonzero((wireframe.line_kinds == _FLOOR) & (dips > height / _FARTHEST).all(1))
+    floors = np.flatnonzero((wireframe.line_kinds == FLOOR) & (dips > height / _FARTHEST).all(1))
     feet = rays[floors] * (height / dips[floors])[..., None]
     lengths = np.linalg.norm(feet[:, 1] - feet[:, 0], axis=1)
     floors, feet, lengths = (part[lengths > _SHORTEST_WALL] for part in (floors, feet, lengths))
@@ -49,7 +48,7 @@ def place(wireframe: Wireframe, lens: Lens, down: np.ndarray, height: float) -> 
     fits = ((beyond < _BEYOND_WALL * ranges) & (ranges < _FARTHEST)).all(1)
     nearest = np.where(fits, ranges.sum(1) + 10 * beyond.clip(0).sum(1), np.inf).argmin(1)
     lines = rays * np.take_along_axis(ranges, nearest[:, None, None], 2)
-    lines[~fits.any(1) | (wireframe.line_kinds == _FLOOR)] = np.nan
+    lines[~fits.any(1) | (wireframe.line_kinds == FLOOR)] = np.nan
     lines[floors] = feet
 
     junctions = np.full((len(wireframe.junctions), 3), np.nan)

@@ -54,7 +54,7 @@ class RoomModel:
             kept = 1.0 * (distances < _SAME_SPOT)
         if moved or not kept.all():
             cylinder.fade(np.where(cylinder.in_view, kept * (1 - _FORGOTTEN * moved), kept))
-        left, top, right, bottom = lens.borders[:, 2] * (-1, -1, 1, 1)
+        left, top, right, bottom = lens.bounds
         to_picture = np.array([(2, 0, -left - right), (0, 2, -top - bottom), (0, 0, 1)])
         projection = to_picture / [[right - left], [bottom - top], [1]] @ rotation.T
         self._news += cylinder.add(maps, projection, weight) + _NEWS * moved / 3

@@ -10,7 +10,7 @@ import numpy as np
 
 from evlayout_ros.mapping.cylinder import BEARINGS, COLUMNS, ROWS, STEP
 from evlayout_ros.mapping.evidence import Evidence
-from evlayout_ros.mapping.wall_search import DIRECTIONS, find_walls
+from evlayout_ros.mapping.wall_search import DIRECTIONS, Found, find_walls
 
 # For the ceiling's half of the cylinder and the floor's: the horizon's row, and rows a radian away from it.
 _HORIZON, _OUTWARDS = np.array([[ROWS / 2 - 0.5], [-0.5]]), np.array([[-1 / STEP], [1 / STEP]])
@@ -54,34 +54,23 @@ def fit_walls(evidence: Evidence, camera_height: float, squareness: float = 1.0)
     `squareness` is under 1 where a doubtful level or focal length may make right angles look otherwise.
     """
     weights = evidence.seen.max(0)
-    found = find_walls(evidence, weights, camera_height, squareness)
-    directions, log_distances, starts = found.directions, found.log_distances, found.starts
-    ends = np.append(starts[1:], starts[0] + COLUMNS)
-    if (
-        len(starts) > 1
-        and weights.all()
-        and directions[0] == directions[-1]
-        and abs(log_distances[0] - log_distances[-1]) < 0.08
-    ):
-        ends[-1] = ends[0] + COLUMNS
-        directions, log_distances, starts, ends = directions[1:], log_distances[1:], starts[1:], ends[1:]
-    fit = _Fit(evidence, weights, starts, ends, (directions % (DIRECTIONS // 4) == 0) * squareness**3)
-    fit.normals, fit.log_distances = found.heading + directions * (math.tau / DIRECTIONS), log_distances.copy()
-    fit.log_ceiling = found.log_ceiling
+    fit = _Fit(evidence, weights, find_walls(evidence, weights, camera_height, squareness), squareness)
     for _ in range(3):
         fit.improve()
     return fit.walls(), math.exp(fit.log_ceiling)
 
 
 class _Fit:
-    normals: np.ndarray
-    log_distances: np.ndarray
-    log_ceiling: float
-
-    def __init__(
-        self, evidence: Evidence, weights: np.ndarray, starts: np.ndarray, ends: np.ndarray, squareness: np.ndarray
-    ) -> None:
-        self._squareness = squareness
+    def __init__(self, evidence: Evidence, weights: np.ndarray, found: Found, squareness: float) -> None:
+        directions, log_distances, starts = found.directions, found.log_distances, found.starts
+        ends = np.append(starts[1:], starts[0] + COLUMNS)
+        is_alike = directions[0] == directions[-1] and abs(log_distances[0] - log_distances[-1]) < 0.08
+        if len(starts) > 1 and weights.all() and is_alike:  # The search began in the middle of a wall.
+            ends[-1] = ends[0] + COLUMNS
+            directions, log_distances, starts, ends = directions[1:], log_distances[1:], starts[1:], ends[1:]
+        self.normals = found.heading + directions * (math.tau / DIRECTIONS)
+        self.log_distances, self.log_ceiling = log_distances.copy(), found.log_ceiling
+        self._squareness = (directions % (DIRECTIONS // 4) == 0) * squareness**3
         columns = np.arange(starts[0], ends[-1])
         self._owners, self._bearings = np.arange(len(starts)).repeat(ends - starts), BEARINGS[0] + columns * STEP
         self._borders, self._weights = evidence.borders[:, :, columns % COLUMNS], weights[columns % COLUMNS]

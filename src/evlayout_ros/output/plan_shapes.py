@@ -7,11 +7,6 @@ import numpy as np
 from evlayout_ros.floor_plan import Doorway, FloorPlan
 
 
-def wall_ends(plan: FloorPlan) -> np.ndarray:
-    """(wall, start and end, x and y)."""
-    return np.array([(wall.start, wall.end) for wall in plan.walls], float).reshape(-1, 2, 2)
-
-
 def doorways_along(plan: FloorPlan) -> Iterator[tuple[Doorway, np.ndarray]]:
     """Each with the unit vector along its wall."""
     steps = {wall.id: np.subtract(wall.end, wall.start) for wall in plan.walls}
@@ -29,7 +24,7 @@ def doorway_ends(plan: FloorPlan) -> Iterator[tuple[Doorway, np.ndarray]]:
 def wall_panels(plan: FloorPlan) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
     """The walls with their doorways cut out: each piece's start, end and lower edge. All reach the ceiling."""
     doorways = list(doorway_ends(plan))
-    for wall, (start, end) in zip(plan.walls, wall_ends(plan), strict=True):
+    for wall, (start, end) in zip(plan.walls, plan.wall_ends, strict=True):
         step, reached = end - start, 0.0
         cuts = [
             (*((sides - start) @ step / (step @ step or 1)).clip(0, 1), min(doorway.height, plan.ceiling_height))

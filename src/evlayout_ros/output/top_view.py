@@ -5,7 +5,7 @@ import numpy as np
 
 from evlayout_ros.floor_plan import FloorPlan
 from evlayout_ros.output.markers import COLOURS
-from evlayout_ros.output.plan_shapes import doorway_ends, wall_ends
+from evlayout_ros.output.plan_shapes import doorway_ends
 
 _INSET_SHARE = 0.4  # Of the picture's shorter side.
 _SMALLEST_INSET = 48
@@ -19,7 +19,7 @@ def draw_inset(picture: np.ndarray, plan: FloorPlan, pose: np.ndarray | None, vi
     side = round(_INSET_SHARE * min(picture.shape[:2]))
     if side < _SMALLEST_INSET or not plan.walls:
         return
-    inset, walls, thickness = picture[-side:, -side:] // 5, wall_ends(plan), max(2, side // 100)
+    inset, walls, thickness = picture[-side:, -side:] // 5, plan.wall_ends, max(2, side // 100)
     places = np.vstack([*walls, *([] if pose is None else [pose[:2, 3]])])
     middle, metres = (places.min(0) + places.max(0)) / 2, 1.3 * max(np.ptp(places, axis=0).max(), _LEAST_METRES)
 

@@ -14,7 +14,7 @@ from evlayout_ros.simulation.room import Room
 from evlayout_ros.simulation.sweep import Response, Sweep, picture_motion, working_camera
 from evlayout_ros.simulation.view import View
 from evstream.events import Size
-from evstream.geometry.frames import OPTICAL_TO_LINK
+from evstream.geometry.frames import OPTICAL_TO_LINK, turn_vector
 from evstream.geometry.lens import Lens, pinhole
 from evstream.samples import Device, Frame, Illuminance, Imu, Mounting, Sample
 from evstream.simulation.rng import Rng
@@ -131,11 +131,11 @@ class RoomSequence:
 
     def _angular_velocity(self, seconds: float) -> np.ndarray:
         before, after = (self._path(seconds + step).rotation for step in (-5e-4, 5e-4))
-        return cv2.Rodrigues(before @ after.T)[0].ravel() / 1e-3
+        return turn_vector(before @ after.T) / 1e-3
 
     def _view_for(self, camera: PinholeCamera) -> View:
         drawn = self._view.camera
-        turned = np.linalg.norm(cv2.Rodrigues(camera.rotation @ drawn.rotation.T)[0])
+        turned = np.linalg.norm(turn_vector(camera.rotation @ drawn.rotation.T))
         if turned > _REDRAW_RADIANS or np.linalg.norm(camera.position - drawn.position) > _REDRAW_METRES:
             self._view = self._drawn(camera)
         return self._view

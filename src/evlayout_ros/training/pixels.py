@@ -13,30 +13,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from evlayout_ros.detection.representations import PATCH, RATE_BINS, Representation
+from evstream.training.draws import Draws, spread
 
 SIMULATED_KIND = "split_voxel_grid"
 _FINER = 1.5  # Sensors resolve more than the network's picture does.
 _TRAIL = (20, 9, 4.5, 2.5, 1.5, 0.5, -0.5)  # Pixels behind a point.
 
 
-class _Draws:
-    """A random number for each window, shaped to multiply its pictures."""
-
-    def __init__(self, count: int, device: torch.device) -> None:
-        self._count, self._device = count, device
-
-    def between(self, low: float, high: float, *shape: int) -> Tensor:
-        return torch.empty(self._count, *shape or (1, 1, 1), device=self._device).uniform_(low, high)
-
-    def log_between(self, low: float, high: float) -> Tensor:
-        return self.between(math.log(low), math.log(high)).exp()
-
-    def happens(self, probability: float) -> Tensor:
-        return self.between(0, 1) < probability
-
-    def patchy(self, deviation: float, side: int) -> Tensor:
-        patches = (self.between(-1.7, 1.7, 1, 4, 5) * self.between(0, deviation)).exp()
-        return functional.interpolate(patches, (side, side), mode="bilinear", align_corners=True)
+def _patchy(draw: Draws, deviation: float, side: int) -> Tensor:
+    return spread((draw.between(-1.7, 1.7, 1, 4, 5) * draw.between(0, deviation)).exp(), side)
 
 
 def _points(side: int, device: torch.device) -> Tensor:
@@ -67,7 +52,7 @@ def _views(panoramas: Tensor, to_room: Tensor, points: Tensor) -> Tensor:
     return _sampled(panoramas[:, None].float(), places, "bicubic").reshape(-1, 1, *points.shape[:2])
 
 
-def _as_sensed(views: Tensor, draw: _Draws) -> Tensor:
+def _as_sensed(views: Tensor, draw: Draws) -> Tensor:
     """Through some lens, with a dark current that flattens shadows, and perhaps a limit that flattens lamps."""
     views = (views - views.mean((2, 3), keepdim=True)) * draw.log_between(0.8, 1.8)
     views = views.minimum(draw.log_between(0.6, 8)).logaddexp(draw.between(-6, -1.2))
@@ -75,7 +60,7 @@ def _as_sensed(views: Tensor, draw: _Draws) -> Tensor:
     return views.lerp(blurred, draw.between(-1.5, 0.7)) + torch.randn_like(views) * draw.log_between(0.001, 0.015)
 
 
-def _rates(views: Tensor, points: Tensor, flow: Tensor, draw: _Draws) -> Tensor:
+def _rates(views: Tensor, points: Tensor, flow: Tensor, draw: Draws) -> Tensor:
     """Of OFF and ON events, for each pixel that the picture moves."""
     side = views.shape[-1]
     threshold, step = draw.log_between(0.1, 0.4), flow * (draw.between(0.8, 1.3) * 2 / side)
@@ -86,13 +71,13 @@ def _rates(views: Tensor, points: Tensor, flow: Tensor, draw: _Draws) -> Tensor:
     for last, behind in pairwise(_TRAIL):
         level = _sampled(views, points[..., :2] + behind * step).lerp(level, ((behind - last) / lag).exp())
         before, fired = fired, level + (fired - level).clamp(-band, band)
-    change = (fired - before) / threshold * draw.patchy(0.5, side)
+    change = (fired - before) / threshold * _patchy(draw, 0.5, side)
     change = change / (1 + change.abs() / draw.log_between(0.5, 12))
     balance = draw.log_between(0.7, 1.4)
     return torch.cat([-change / balance, change * balance], 1).relu()
 
 
-def _over_time(rates: Tensor, flows: Tensor, draw: _Draws) -> Tensor:
+def _over_time(rates: Tensor, flows: Tensor, draw: Draws) -> Tensor:
     """As (windows, polarities, slices, side, side). Most windows have been turned to their end, more or less well."""
     side = rates.shape[-1]
     points = _points(side, rates.device)
@@ -117,10 +102,10 @@ def simulated_windows(
 ) -> tuple[Tensor, Tensor]:
     """What `representation` gives for each window. The other arguments are over turns, then over their windows."""
     side, device, flows = representation.side, panoramas.device, flows.flatten(0, 1)
-    draw, points = _Draws(len(flows), device), _points(round(_FINER * side), device)
+    draw, points = Draws(len(flows), device, (1, 1, 1)), _points(round(_FINER * side), device)
     views = _as_sensed(_views(panoramas, to_room, points), draw)
     rates = functional.interpolate(_rates(views, points, _flow(points, flows), draw), (side, side), mode="area")
-    noise = draw.patchy(0.6, side) * (functional.interpolate(views, (side, side)) * draw.between(-0.5, 0.15)).exp()
+    noise = _patchy(draw, 0.6, side) * (functional.interpolate(views, (side, side)) * draw.between(-0.5, 0.15)).exp()
     noise = noise * draw.between(0.3, 1, 2, 1, 1) + 2000 * (torch.rand_like(rates) < 1e-4 * draw.between(-8, 2))
     share = torch.where(draw.happens(0.8), draw.log_between(0.008, 0.25), draw.log_between(0.2, 0.7))
     share, total = share.maximum(is_noise.reshape(-1, 1, 1, 1)), draw.log_between(0.3, 5) * side**2 / RATE_BINS

@@ -64,7 +64,7 @@ def lens_problem(calibration: Calibration) -> str:
     if calibration.is_calibrated and max(map(abs, numbers)) < _LARGEST_NUMBER:
         with np.errstate(all="ignore"):
             lens = Lens(calibration)
-        left, top, right, bottom = lens.borders[:, 2] * (-1, -1, 1, 1)
+        left, top, right, bottom = lens.bounds
         if np.isfinite(lens.borders).all() and min(right - left, bottom - top, np.linalg.det(lens.matrix)) > 1e-3:
             return ""
     return "its numbers describe no lens"
@@ -83,6 +83,7 @@ class Lens:
         width, height = self.size
         edges = self.rays(np.array([(0, height / 2), (width / 2, 0), (width, height / 2), (width / 2, height)]))
         left, top, right, bottom = edges[:, :2] / edges[:, 2:]
+        self.bounds = np.array([left[0], top[1], right[0], bottom[1]])  # Of its view, on a plane 1 ahead.
         # The planes through the camera that bound its view, with normals pointing inwards.
         self.borders = np.array([(1, 0, -left[0]), (0, 1, -top[1]), (-1, 0, right[0]), (0, -1, bottom[1])])
         self.field_of_view = math.atan(right[0]) - math.atan(left[0])
@@ -93,7 +94,7 @@ class Lens:
         """A pinhole with the same borders."""
         if not (self._is_fisheye or self._distortion.any()):
             return self
-        (width, height), (left, top, right, bottom) = self.size, self.borders[:, 2] * (-1, -1, 1, 1)
+        (width, height), (left, top, right, bottom) = self.size, self.bounds
         across, down = width / (right - left), height / (bottom - top)
         matrix = across, 0, -left * across - 0.5, 0, down, -top * down - 0.5, 0, 0, 1
         return Lens(Calibration(0, Device.EVENT_CAMERA, self.size, matrix))

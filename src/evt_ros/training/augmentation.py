@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from evstream.training.draws import Draws
 from evt_ros.labels import LABELS, NONE, mirrored
 from evt_ros.network.shape import EACH_WRIST, LANDMARKS, LOG_METRE
 from evt_ros.tokens.crops import NEAR, ROOT_SCALE, WIDE
@@ -22,7 +23,7 @@ _NEIGHBOUR_RADII = 3.5, 7.0
 def augmented(batch: dict[str, Tensor], mirrors: bool = True) -> dict[str, Tensor]:
     """With its crops in the network's units. Without `mirrors`, labels need not be the built-in ones."""
     crops, labels = batch["crops"].permute(0, 1, 4, 2, 3), batch["labels"]
-    draw = _Draws(len(crops), crops.device)
+    draw = Draws(len(crops), crops.device)
     is_mirrored, is_warped = draw.happens(0.5 * mirrors), draw.happens(0.85)
     matrices = torch.eye(2, device=crops.device) + is_warped[:, None, None] * _distortions(draw)
     matrices[:, 0] *= 1 - 2 * is_mirrored[:, None].float()
@@ -47,32 +48,12 @@ def augmented(batch: dict[str, Tensor], mirrors: bool = True) -> dict[str, Tenso
     }
 
 
-class _Draws:
-    """Random values, one or one block for each sequence."""
-
-    def __init__(self, count: int, device: torch.device) -> None:
-        self._count, self._device = count, device
-
-    def between(self, low: float, high: float, *shape: int) -> Tensor:
-        return torch.empty(self._count, *shape, device=self._device).uniform_(low, high)
-
-    def around(self, deviation: float, *shape: int) -> Tensor:
-        return torch.empty(self._count, *shape, device=self._device).normal_(0, deviation)
-
-    def happens(self, probability: float, *shape: int) -> Tensor:
-        return self.between(0, 1, *shape) < probability
-
-    def field(self, planes: int, knots: int, side: int) -> Tensor:
-        """Smooth noise."""
-        return functional.interpolate(self.around(1, planes, knots, knots), side, mode="bilinear", align_corners=True)
-
-
 @cache
 def _mirrored_labels(device: torch.device) -> Tensor:
     return torch.tensor([LABELS.index(mirrored(label)) for label in LABELS], device=device)
 
 
-def _distortions(draw: _Draws) -> Tensor:
+def _distortions(draw: Draws) -> Tensor:
     """Small turns, shears and stretches."""
     size, turn = draw.between(-0.12, 0.15), draw.around(0.07)
     return torch.stack([size, turn, -turn, size], 1).view(-1, 2, 2) + draw.between(-0.11, 0.11, 2, 2)
@@ -110,7 +91,7 @@ def _each(values: Tensor) -> Tensor:
     return values.view(*values.shape, *[1] * (5 - values.ndim))
 
 
-def _add_others(near: Tensor, wide: Tensor, crops: Tensor, is_idle: Tensor, draw: _Draws) -> None:
+def _add_others(near: Tensor, wide: Tensor, crops: Tensor, is_idle: Tensor, draw: Draws) -> None:
     """Another sequence of the batch becomes a neighbour or, if it shows no gesture, faint clutter in the region."""
     place = torch.stack([draw.between(*_NEIGHBOUR_RADII) * draw.around(1).sign(), draw.around(1.2)], 1)
     offsets = (_offsets(WIDE, crops) - place[:, None, None]) * draw.between(0.7, 1.5, 1, 1, 1)
@@ -121,7 +102,7 @@ def _add_others(near: Tensor, wide: Tensor, crops: Tensor, is_idle: Tensor, draw
     near += (near * clutter).roll(2, 0)
 
 
-def _vary_contrast(near: Tensor, wide: Tensor, draw: _Draws) -> None:
+def _vary_contrast(near: Tensor, wide: Tensor, draw: Draws) -> None:
     """What is behind a limb decides how many events it gives, and a body that keeps still gives hardly any."""
     _, windows, channels, side, _ = near.shape
     patches = (draw.field(1, 7, side) * draw.between(0, 0.8, 1, 1, 1)).exp()[:, None]
@@ -136,7 +117,7 @@ def _vary_contrast(near: Tensor, wide: Tensor, draw: _Draws) -> None:
     wide.clamp_(min=0)
 
 
-def _contexts(contexts: Tensor, matrices: Tensor, draw: _Draws) -> Tensor:
+def _contexts(contexts: Tensor, matrices: Tensor, draw: Draws) -> Tensor:
     varied = contexts.clone()
     varied[..., :2] = contexts[..., :2] @ matrices.mT
     varied[..., :3] += draw.around(0.03, contexts.shape[1], 3)
